@@ -1,0 +1,1 @@
+"""The config: what a user writes in midas.yaml or builds in code."""

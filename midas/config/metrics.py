@@ -1,0 +1,41 @@
+"""Settings of the judge and of the neural metrics."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from midas.config.section import Section
+
+
+class Dimension(Section):
+    """One thing that the judge scores from 0 to 100, where 100 is best."""
+
+    name: str = Field(min_length=1)
+    weight: PositiveFloat = 1.0
+    description: str = ""
+
+
+_PAPER_DIMENSIONS = [
+    ("Core Meaning", 0.4, "the output says what the target says, with its key facts"),
+    ("Unsupported Additions", 0.3, "100 if nothing is invented, 0 if much of it is"),
+    ("Format & Style Fidelity", 0.3, "the same layout, labels, length and tone as the target"),
+]
+
+
+class JudgeConfig(Section):
+    """What the Scorer agent looks at. Weights are scaled to sum to 1."""
+
+    dimensions: list[Dimension] = Field(
+        min_length=1,
+        default_factory=lambda: [
+            Dimension(name=name, weight=weight, description=description)
+            for name, weight, description in _PAPER_DIMENSIONS
+        ],
+    )
+
+
+class NeuralConfig(Section):
+    """The models behind the neural metrics: Hugging Face ids or folders."""
+
+    bertscore: str | None = None
+    """Left out: an English model for English references, otherwise a multilingual one."""
+    bertscore_layer: PositiveInt | None = None
+    faithfulness: str = "facebook/bart-large-mnli"

@@ -1,0 +1,1 @@
+"""Evaluator actors and their pool, metrics and statistics."""

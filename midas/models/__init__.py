@@ -1,0 +1,1 @@
+"""Model access: one litellm call, the limits around it, and the embedded model."""
