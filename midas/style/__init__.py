@@ -1,0 +1,1 @@
+"""The house style, counted from references in code."""
