@@ -1,0 +1,52 @@
+"""The interface that every metric has."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol
+
+from midas.frozen import Frozen
+
+
+class Case(Frozen):
+    """One output, with all that it may be measured against."""
+
+    input: str
+    output: str
+    references: tuple[str, ...]
+    context: str = ""
+
+
+class Metric(Protocol):
+    """A measure of outputs."""
+
+    async def score(self, cases: Sequence[Case]) -> list[float]:
+        """One score from 0 to 100 for each case, in order."""
+
+
+@dataclass(frozen=True)
+class BestReference:
+    """A quick comparison of an output with a reference. The closest reference counts."""
+
+    compare: Callable[[str, str], float]
+
+    async def score(self, cases: Sequence[Case]) -> list[float]:
+        return [
+            max([self.compare(case.output, text) for text in case.references], default=0.0)
+            for case in cases
+        ]
+
+
+class BlockingMetric(ABC):
+    """A slow metric. It works off the event loop, one batch at a time."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(max_workers=1)
+
+    async def score(self, cases: Sequence[Case]) -> list[float]:
+        return await asyncio.wrap_future(self._thread.submit(self._score, cases))
+
+    @abstractmethod
+    def _score(self, cases: Sequence[Case]) -> list[float]: ...
