@@ -1,0 +1,126 @@
+"""Which model plays each role, and how it is reached."""
+
+import re
+from typing import Any, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from midas.config.section import Section
+
+Role = Literal["generator", "scorer", "critic", "patterns", "rewriter"]
+ROLES: tuple[Role, ...] = get_args(Role)
+EMBEDDED_PREFIX = "local/"
+EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+_SECRET_NAME = re.compile(r"key|secret|password|credential|headers|_token$", re.IGNORECASE)
+_OWN_SETTINGS = {"model", "messages", "api_base", "base_url", "max_tokens", "n", "stream"}
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+class ModelConfig(Section):
+    """A model, its endpoint and its sampling settings."""
+
+    model: str = EMBEDDED_MODEL
+    api_base: str | None = None
+    api_key_env: str | None = None
+    price: Price | None = None
+    max_concurrency: PositiveInt = 32
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
+    timeout: PositiveFloat = 120
+    retries: NonNegativeInt = 6
+    context_window: PositiveInt | None = None
+    temperature: NonNegativeFloat | None = None
+    max_tokens: PositiveInt | None = None
+    params: dict[str, Any] = {}
+
+    @property
+    def embedded(self) -> bool:
+        return self.model.startswith(EMBEDDED_PREFIX)
+
+    @property
+    def provider(self) -> str:
+        """The name before the slash; for a bare name such as gpt-4o, its family."""
+        return re.split("/" if "/" in self.model else "[^a-zA-Z]", self.model)[0]
+
+    @property
+    def endpoint(self) -> str:
+        """What roles have in common when they share limits."""
+        if self.api_base:
+            return self.api_base.rstrip("/").removesuffix("/v1")
+        return self.provider
+
+    def inheriting(self, default: "ModelConfig") -> "ModelConfig":
+        """These settings, with the gaps filled from `default` where that is safe."""
+        own = self.model_dump(exclude_unset=True)
+        inherited = default.model_dump(exclude_unset=True)
+        merged = ModelConfig(**inherited | own)
+        withheld: set[str] = set()
+        if merged.provider != default.provider:
+            withheld = {"api_base", "api_key_env", "price"}
+        elif merged.endpoint != default.endpoint:
+            withheld = {"api_key_env", "price"}
+        elif merged.model != default.model:
+            withheld = {"price"}
+        return ModelConfig(**{key: inherited[key] for key in inherited.keys() - withheld} | own)
+
+    # The config is stored in the run folder, so it must not be able to hold a key.
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        looks_like_key = name and len(name) > 24 and name != name.upper()
+        if name is not None and (looks_like_key or not name.isidentifier()):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "http://unset")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("give a URL such as http://127.0.0.1:8000/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("leave credentials and queries out of the URL, and use api_key_env")
+        return url
+
+    @field_validator("params")
+    @classmethod
+    def _holds_only_sampling(cls, params: dict[str, Any]) -> dict[str, Any]:
+        for name in params:
+            if _SECRET_NAME.search(name):
+                raise ValueError(f"'{name}' would be stored in the run folder; use api_key_env")
+            if name in _OWN_SETTINGS or name in cls.model_fields:
+                raise ValueError(f"'{name}' cannot be set under params")
+        return params
+
+
+class ModelsConfig(Section):
+    """The default model, and the roles that differ from it."""
+
+    default: ModelConfig = ModelConfig()
+    generator: ModelConfig | None = None
+    scorer: ModelConfig | None = None
+    critic: ModelConfig | None = None
+    patterns: ModelConfig | None = None
+    rewriter: ModelConfig | None = None
+
+    def of(self, role: Role) -> ModelConfig:
+        """The complete settings of a role. Without a rewriter, the critic does its work."""
+        own: ModelConfig | None = getattr(self, role)
+        if own is None:
+            return self.of("critic") if role == "rewriter" else self.default
+        return own.inheriting(self.default)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _name_alone(cls, given: Any) -> Any:
+        return {"model": given} if isinstance(given, str) else given

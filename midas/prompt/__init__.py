@@ -1,0 +1,1 @@
+"""Prompts: their templates, the examples that they show, and the messages that they become."""

@@ -1,0 +1,110 @@
+"""A prompt, and the chat messages that it makes of an input."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from midas.frozen import Frozen
+from midas.models.calls import ChatMessage
+from midas.rows import Row
+from midas.text import clip
+
+_PLACEHOLDER = re.compile(r"\{(input|context|examples)\}")
+_ROW_PLACEHOLDER = re.compile(r"\{(?:input|context)\}")
+
+
+class Examples(Frozen):
+    """Which solved rows a prompt shows."""
+
+    mode: Literal["none", "fixed", "similar"] = "none"
+    k: int = 0
+    input_tokens: int | None = None
+    """Where each example's input is cut. The row being solved is never cut."""
+    embedding: str | None = None
+
+    def __str__(self) -> str:
+        if self.mode == "none":
+            return "no examples"
+        cut = f", inputs cut to {self.input_tokens} tokens" if self.input_tokens else ""
+        return f"{self.k} {self.mode} example{'s' * (self.k > 1)}{cut}"
+
+
+class Prompt(Frozen):
+    """A template with `{input}`, and optionally `{context}` and `{examples}`."""
+
+    template: str
+    system: str = ""
+    examples: Examples = Examples()
+    answer_tag: str | None = None
+
+    @cached_property
+    def id(self) -> str:
+        parts = (self.template, self.system, self.examples.model_dump_json(), self.answer_tag or "")
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:10]
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+    def messages(self, input: str, context: str, shown: Sequence[Row]) -> list[ChatMessage]:
+        """The request for one input. Examples fill `{examples}`, or else are earlier turns."""
+        system, turns = self.system, []
+        if not shown or "{examples}" in self.template:
+            listing = "\n\n".join(self._listed(example) for example in shown)
+            question = _fill(self.template, input=input, context=context, examples=listing)
+        else:
+            # Said once and first, the instruction is a prefix that providers can cache.
+            instruction, frame = split_instruction(self.template)
+            system = f"{system}\n\n{instruction}".strip()
+            for example in shown:
+                asked = _fill(frame, input=self._cut(example.input), context=self._cut(example.context))
+                turns.append(ChatMessage(role="user", content=asked))
+                turns.append(ChatMessage(role="assistant", content=self._answer(example)))
+            question = _fill(frame, input=input, context=context)
+        opening = [ChatMessage(role="system", content=system)] if system else []
+        return [*opening, *turns, ChatMessage(role="user", content=question)]
+
+    def answer_in(self, reply: str) -> str:
+        """The part of a reply that is the output: what its last answer tag holds, or all of it."""
+        if self.answer_tag:
+            tag = re.escape(self.answer_tag)
+            *before, after = re.split(f"<{tag}>", reply, flags=re.IGNORECASE)
+            if before:
+                reply = re.split(f"</{tag}>", after, flags=re.IGNORECASE)[0]
+        return reply.strip()
+
+    def _cut(self, text: str) -> str:
+        return clip(text, self.examples.input_tokens) if self.examples.input_tokens else text
+
+    def _answer(self, example: Row) -> str:
+        tag = self.answer_tag
+        return f"<{tag}>{example.reference}</{tag}>" if tag else example.reference
+
+    def _listed(self, example: Row) -> str:
+        context = f"Context: {self._cut(example.context)}\n" if example.context else ""
+        return f"{context}Input: {self._cut(example.input)}\nOutput: {self._answer(example)}"
+
+
+def _fill(template: str, **values: str) -> str:
+    # One pass, so that a placeholder inside the data stays text.
+    return _PLACEHOLDER.sub(lambda found: values[found[1]], template)
+
+
+def split_instruction(template: str) -> tuple[str, str]:
+    """The paragraphs before the row's first placeholder, and the rest."""
+    first = _ROW_PLACEHOLDER.search(template)
+    cut = template.rfind("\n\n", 0, first.start() if first else len(template))
+    return (template[:cut].strip(), template[cut:].strip()) if cut > 0 else ("", template)
+
+
+def with_placeholders(text: str, *, context: bool) -> str:
+    """The text as a usable template: each placeholder that the data needs, and no other."""
+    text = text.strip() if context else text.replace("{context}", "").strip()
+    if "{input}" not in text:
+        text += "\n\n{input}"
+    if context and "{context}" not in text:
+        line_start = text.rfind("\n", 0, text.index("{input}")) + 1
+        text = f"{text[:line_start]}{{context}}\n\n{text[line_start:]}"
+    return text.strip()
