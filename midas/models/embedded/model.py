@@ -1,0 +1,60 @@
+"""The embedded model as an event loop sees it."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from midas.errors import InputError
+from midas.models.embedded.files import locate
+from midas.models.embedded.request import Completion, Request
+
+if TYPE_CHECKING:
+    from midas.models.embedded.engine import Engine
+
+
+class EmbeddedModel:
+    """A chat model on a thread of its own, which batches concurrent requests."""
+
+    def __init__(self, name: str) -> None:
+        """Load the model of a folder or Hugging Face id. This blocks for seconds."""
+        folder = locate(name)
+        # Loading happens there too, since each thread that uses PyTorch gets its own OpenMP team.
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="embedded-model")
+        self._engine = self._thread.submit(_load_engine, folder).result()
+
+    async def complete(
+        self,
+        messages: list[dict[str, str]],
+        *,
+        max_tokens: int,
+        temperature: float,
+        seed: int | None = None,
+        stop: Sequence[str] = (),
+    ) -> Completion:
+        """Answer the messages, or continue the last one if it is the assistant's.
+
+        The reply ends with the first of the `stop` strings that it holds.
+        """
+        if not (messages and max_tokens > 0 and temperature >= 0):
+            raise InputError("a request needs a message, max_tokens ≥ 1 and temperature ≥ 0")
+        request = Request(messages, max_tokens, temperature, seed, tuple(stop))
+        self._engine.arrivals.append(request)
+        self._thread.submit(self._engine.run_until_idle)
+        return await asyncio.wrap_future(request.outcome)
+
+    def close(self) -> None:
+        """Fail the unfinished requests and end the thread."""
+        self._engine.closed = True
+        self._thread.shutdown()
+
+
+def _load_engine(folder: Path) -> "Engine":
+    # By default an idle OpenMP thread spins for milliseconds. When another process takes a core,
+    # it spins on the one that its partner needs. This is read once, as PyTorch is imported.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    from midas.models.embedded.engine import Engine
+
+    return Engine(folder)
