@@ -1,0 +1,1 @@
+"""Tables in and out, the rows made of them, and their splits."""

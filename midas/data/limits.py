@@ -1,0 +1,10 @@
+"""The largest input that is read. Anything past these is refused."""
+
+FILE_BYTES = 4 * 10**9
+WORKBOOK_BYTES = 10**9
+"""Unpacked. A sheet is held in memory whole."""
+SHEET_CELLS = 50_000_000
+"""From the first used cell to the last, empty ones included."""
+CELL_CHARACTERS = 10_000_000
+RECORD_CHARACTERS = 100_000_000
+NESTING = 32

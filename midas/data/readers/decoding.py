@@ -1,0 +1,61 @@
+"""Opening a text file: by its byte-order mark, else in the stated encoding, else as UTF-8."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from midas.errors import InputError
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_REMEDY = "save it as UTF-8, or name its encoding with data.encoding or --encoding"
+
+
+def marked_encoding(path: Path) -> str | None:
+    """The encoding that the file's byte-order mark declares."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    """The file with its line breaks as they are. Bytes that do not decode are an InputError."""
+    codec = marked_encoding(path) or encoding or "utf-8"
+    try:
+        "".encode(codec)
+    except LookupError:
+        raise InputError(f"unknown encoding '{codec}'; use a name such as cp1252") from None
+    try:
+        with path.open(encoding=codec, newline="") as file:
+            if "\0" in file.readline(100):
+                raise InputError(f"{path}, line 1: not {codec} text; {_REMEDY}, such as utf-16-le")
+            file.seek(0)
+            yield file
+    except UnicodeDecodeError:
+        line = _first_bad_line(path, codec)
+        raise InputError(
+            f"{path}, line {line}: not {codec} text; {_REMEDY}, such as cp1252"
+        ) from None
+    except UnicodeError:
+        raise InputError(f"{path} has no byte-order mark; name {codec}-le or {codec}-be") from None
+
+
+def _first_bad_line(path: Path, codec: str) -> int:
+    line = 1
+    with path.open(encoding=codec, errors="replace") as file:
+        for chunk in iter(partial(file.read, 1 << 20), ""):
+            good, bad, _ = chunk.partition("\ufffd")
+            line += good.count("\n")
+            if bad:
+                break
+    return line

@@ -1,0 +1,68 @@
+"""CSV, TSV, JSON and JSON Lines output."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from midas.data.cells import as_text
+
+AddRow = Callable[[list[Any]], object]
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?%?\s*")
+
+
+@contextmanager
+def write_delimited(
+    path: Path, columns: list[str], delimiter: str, *, for_excel: bool
+) -> Iterator[AddRow]:
+    with path.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerow(map(_inert, columns))
+        yield lambda values: writer.writerow(map(_inert, values))
+
+
+def _inert(value: Any) -> str:
+    """The value's text, behind an apostrophe if a spreadsheet would take it for a formula."""
+    text = as_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+@contextmanager
+def write_json_lines(path: Path, columns: list[str]) -> Iterator[AddRow]:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        yield lambda values: file.write(_json_object(columns, values) + "\n")
+
+
+@contextmanager
+def write_json_list(path: Path, columns: list[str]) -> Iterator[AddRow]:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        separator = "\n"
+
+        def add(values: list[Any]) -> None:
+            nonlocal separator
+            file.write(separator + _json_object(columns, values))
+            separator = ",\n"
+
+        file.write("[")
+        yield add
+        file.write("\n]\n")
+
+
+def _json_object(columns: list[str], values: list[Any]) -> str:
+    record = dict(zip(columns, values, strict=True))
+    return json.dumps(_finite(record), ensure_ascii=False, default=as_text)
+
+
+def _finite(value: Any) -> Any:
+    """The value with infinities as text, since JSON has no number for them."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

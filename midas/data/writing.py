@@ -1,0 +1,80 @@
+"""Writing a table, whole or not at all."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from midas.data.cells import plain
+from midas.data.tables import Table
+from midas.data.writers.text import AddRow, write_delimited, write_json_lines, write_json_list
+from midas.errors import InputError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".parquet")
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Takes the records of one output file in order."""
+
+    columns: list[str]
+    _add: AddRow
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        """Add a record. A column that it lacks is left empty."""
+        if unknown := record.keys() - self.columns:
+            raise KeyError(f"not among the writer's columns: {sorted(unknown)}")
+        self._add([plain(record.get(column)) for column in self.columns])
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a path that could not be written, before any work is spent on its content."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"cannot write {path} in that format; use one of {', '.join(SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent}; create it, or choose another path")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} exists and is not a file; choose another name")
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"no permission to write {path}; choose another path")
+
+
+@contextmanager
+def open_writer(path: Path, columns: list[str], *, like: Table | None = None) -> Iterator[Writer]:
+    """A file that takes its name only when the block ends without an error.
+
+    From `like`, a CSV file takes its separator and byte-order mark, and Parquet its column types.
+    """
+    check_writable(path)
+    with TemporaryDirectory(prefix=".midas-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with _format_writer(draft, columns, like or Table([], lambda: iter(()))) as add:
+            yield Writer(columns, add)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+
+
+def _format_writer(path: Path, columns: list[str], like: Table) -> AbstractContextManager[AddRow]:
+    match path.suffix.lower():
+        case ".csv":
+            delimiter = ";" if like.delimiter == ";" else ","
+            return write_delimited(path, columns, delimiter, for_excel=like.for_excel)
+        case ".tsv":
+            return write_delimited(path, columns, "\t", for_excel=like.for_excel)
+        case ".jsonl":
+            return write_json_lines(path, columns)
+        case ".json":
+            return write_json_list(path, columns)
+        # These two load large libraries, which most runs do not need.
+        case ".xlsx":
+            from midas.data.writers.excel import write_excel
+
+            return write_excel(path, columns)
+        case _:
+            from midas.data.writers.parquet import write_parquet
+
+            return write_parquet(path, columns, like.arrow_types)
