@@ -95,9 +95,10 @@ _SIBLINGS = {
 }
 _LETTERS = re.compile(r"[^\W\d_]+")
 
-LANGUAGES = frozenset(
-    (*_COMMON_WORDS, *_SCRIPT_LANGUAGES.values(), "Japanese")
-    + tuple(name for siblings in _SIBLINGS.values() for name, _ in siblings)
+LANGUAGES = frozenset(_COMMON_WORDS).union(
+    _SCRIPT_LANGUAGES.values(),
+    ["Japanese"],
+    (name for siblings in _SIBLINGS.values() for name, _ in siblings),
 )
 """Every name that `language_of` can return."""
 

@@ -1,0 +1,97 @@
+"""Takes an output apart: its lines, bullets, labelled fields and separated parts."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, get_args
+
+from midas.text import sentences, words
+
+Unit = Literal["words", "characters", "lines", "sentences"]
+UNITS: dict[str, Unit] = {unit.removesuffix("s"): unit for unit in get_args(Unit)}
+
+BULLET = re.compile(r"(?:(?P<number>\d{1,3})(?:[.)] |[、．）])|(?P<mark>[-*+–] |[•・●▪] ?))")
+SEPARATOR = re.compile(r"((?:[ \t]?(?:[\[\]()|;\t\n【】（）｜；：]|:(?=\s)| [-–—/>→] )\s*)+)")
+_LABEL = re.compile(
+    r"(?:^[-*•]? ?|(?<=[,;|.\]，；。、｜】]) ?|(?<= [-–—/] ))"
+    r"\*{0,2}(?P<label>[^\W\d][\w/#-]{0,24}(?: [\w/#&-]{1,20}){0,3}?)\*{0,2}"
+    r"(?: ?:\*{0,2}(?=\s|$)|：\*{0,2}|=)",
+    re.MULTILINE,
+)
+_PART = re.compile(r"part ([1-9]\d*)")
+_AROUND_VALUE = " \t\r\n,;|/.，；。、｜–—"
+
+
+def lines(text: str) -> list[str]:
+    """The lines that are not blank."""
+    return [stripped for line in text.splitlines() if (stripped := line.strip())]
+
+
+def count(text: str, unit: Unit) -> int:
+    """The length of a text."""
+    if unit == "characters":
+        return len("".join(text.split()))
+    return len({"words": words, "lines": lines, "sentences": sentences}[unit](text))
+
+
+def bullet_marker(line: str) -> str:
+    """The mark that makes a line a list item, "1." for any number, or ""."""
+    match = BULLET.match(line)
+    if not match:
+        return ""
+    return "1." if match["number"] else match["mark"].strip()
+
+
+def json_object(text: str) -> dict[str, object] | None:
+    """The text as a JSON object, if it is one."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def labels(text: str) -> list[re.Match[str]]:
+    """Every place that reads as `Label:`, with the name in the group `label`."""
+    return list(_LABEL.finditer(text))
+
+
+# Each field's rule asks about the same output in turn.
+@lru_cache(maxsize=1024)
+def fields(text: str) -> Mapping[str, str]:
+    """The value of each label or JSON key, in order."""
+    if (record := json_object(text)) is not None:
+        return {key: _as_text(value) for key, value in record.items()}
+    found = labels(text)
+    ends = [label.start() for label in found[1:]] + [len(text)]
+    values: dict[str, str] = {}
+    for label, end in zip(found, ends, strict=False):
+        values.setdefault(label["label"], trim(text[label.end() : end].removesuffix("- ")))
+    return values
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def trim(value: str) -> str:
+    """A value without the punctuation that parts it from the next."""
+    return value.strip(_AROUND_VALUE)
+
+
+def parts(text: str) -> list[str]:
+    """What stands between separators, such as the three parts of "[P2] billing | Refund"."""
+    return [part for part in SEPARATOR.split(text.strip())[::2] if part]
+
+
+def value_of(field: str, text: str) -> str:
+    """The value of a label, of "part 2", or of "" for the whole text. Empty if it is missing."""
+    if not field:
+        return trim(text)
+    if field in fields(text):
+        return fields(text)[field]
+    if part := _PART.fullmatch(field):
+        position = int(part[1])
+        return trim("".join(parts(text)[position - 1 : position]))
+    return ""

@@ -1,0 +1,82 @@
+"""Whether newer references still follow the rules measured on older ones."""
+
+import math
+from collections.abc import Sequence
+
+from midas.frozen import Frozen
+from midas.rows import Row
+from midas.style.base_rule import Pair
+from midas.style.counting import pairs_of
+from midas.style.layout_rules import Bullets, Headings, JsonObject, Template
+from midas.style.profile import measure
+from midas.style.rules import Rule
+from midas.style.wording_rules import Ending, Prefix, Question
+from midas.text import words
+
+# Rules fit the rows they were measured on a little better than any others.
+_SLACK = 0.1
+_SIGNIFICANCE = 0.005
+_FIRM_SUPPORT = 0.98
+
+
+class BrokenRule(Frozen):
+    """A rule that the newer references no longer keep."""
+
+    rule: Rule
+    old_support: float
+    new_support: float
+
+
+class Drift(Frozen):
+    """How a house style has changed."""
+
+    broken: tuple[BrokenRule, ...] = ()
+    new: tuple[Rule, ...] = ()
+    """Rules that hold now and do not follow from the old ones."""
+
+    @property
+    def drifted(self) -> bool:
+        """A rule broke, or a fixed form appeared. Weaker new rules come and go with the sample."""
+        return bool(self.broken) or any(map(_is_fixed_form, self.new))
+
+
+def find_drift(rules: Sequence[Rule], rows: Sequence[Row]) -> Drift:
+    """Compares the rows' references with rules that were measured earlier."""
+    pairs = pairs_of(rows)
+    broken = [found for rule in rules if (found := _broken(rule, pairs))]
+    fallen = [found.rule for found in broken]
+    standing = {rule.name for rule in rules if rule not in fallen}
+    new = [rule for rule in measure(rows) if rule.name not in standing]
+    return Drift(broken=tuple(broken), new=tuple(new))
+
+
+def _broken(rule: Rule, pairs: Sequence[Pair]) -> BrokenRule | None:
+    kept, total = rule.tally(pairs)
+    expected = rule.support - _SLACK
+    if kept >= expected * total or _chance_of_at_most(kept, total, expected) > _SIGNIFICANCE:
+        return None
+    return BrokenRule(rule=rule, old_support=rule.support, new_support=round(kept / total, 2))
+
+
+def _chance_of_at_most(kept: int, total: int, rate: float) -> float:
+    """The binomial distribution's lower tail, in logarithms so that large tables fit a float."""
+    return sum(
+        math.exp(
+            math.lgamma(total + 1)
+            - math.lgamma(k + 1)
+            - math.lgamma(total - k + 1)
+            + k * math.log(rate)
+            + (total - k) * math.log1p(-rate)
+        )
+        for k in range(kept + 1)
+    )
+
+
+def _is_fixed_form(rule: Rule) -> bool:
+    if isinstance(rule, Ending):
+        fixed = bool(words(rule.ending))
+    elif isinstance(rule, Bullets):
+        fixed = rule.every_line
+    else:
+        fixed = isinstance(rule, Prefix | Template | JsonObject | Headings | Question)
+    return fixed and rule.support >= _FIRM_SUPPORT

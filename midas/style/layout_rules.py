@@ -1,0 +1,262 @@
+"""Rules on how an output is laid out: templates, fields, headings and bullets."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, Literal
+
+from midas.style.anatomy import Unit, bullet_marker, count, json_object, lines, trim, value_of
+from midas.style.base_rule import (
+    AMOUNT,
+    QUOTED,
+    BaseRule,
+    amount,
+    excerpt,
+    listed,
+    quote,
+    read_amount,
+    read_list,
+    read_shares,
+    unquote,
+)
+
+SLOT = re.compile(r"<[^<>\n]+>")
+
+
+class Template(BaseRule):
+    """Fixed text with `<slots>` between. Blank lines do not count."""
+
+    kind: Literal["template"] = "template"
+    form: str
+
+    pattern: ClassVar[str] = r'Use exactly (?:this form|these lines): (".+")'
+
+    @property
+    def name(self) -> str:
+        return "template"
+
+    @property
+    def text(self) -> str:
+        what = "these lines" if "\n" in self.form else "this form"
+        return f"Use exactly {what}: {listed(self.form.split(chr(10)))}."
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        return {"form": "\n".join(read_list(match[1]))}
+
+    def violation(self, output: str, input: str) -> str | None:
+        rest = "\n".join(lines(output))
+        first, *literals = SLOT.split(self.form)
+        if not rest.startswith(first):
+            return f"starts with {excerpt(rest)}; start with {quote(first.strip())}"
+        rest = rest.removeprefix(first)
+        for slot, literal in zip(SLOT.findall(self.form), literals, strict=True):
+            value, found, rest = rest.partition(literal) if literal else (rest, "end", "")
+            if not found:
+                return f"lacks {quote(literal)} after {slot}"
+            if not value.strip() or value.strip() == slot:
+                return f"leaves {slot} unfilled"
+        if rest and not rest.endswith(literals[-1] if literals else first):
+            return f"goes on with {excerpt(rest.strip())}; stop before that"
+        return None
+
+
+class JsonObject(BaseRule):
+    """Outputs are JSON objects that have these keys."""
+
+    kind: Literal["json"] = "json"
+    keys: tuple[str, ...] = ()
+
+    pattern: ClassVar[str] = r"Write only a JSON object(?: with the keys (.+))?"
+
+    @property
+    def name(self) -> str:
+        return "json"
+
+    @property
+    def text(self) -> str:
+        keys = f" with the keys {listed(self.keys)}" if self.keys else ""
+        return f"Write only a JSON object{keys}."
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        return {"keys": read_list(match[1])}
+
+    def violation(self, output: str, input: str) -> str | None:
+        record = json_object(output)
+        if record is None:
+            return "is not a valid JSON object; write nothing before or after it"
+        missing = [key for key in self.keys if key not in record]
+        return f"lacks the keys {listed(missing)}" if missing else None
+
+
+class Choice(BaseRule):
+    """A field, or the whole output where `field` is empty, takes one of a few values."""
+
+    kind: Literal["choice"] = "choice"
+    field: str = ""
+    values: tuple[str, ...]
+    shares: tuple[float, ...] = ()
+    """How often references use each value. Kept from models, which would copy the figures."""
+
+    pattern: ClassVar[str] = r"(?:Answer with|Set (.+?) to) one of: (.+)"
+
+    @property
+    def name(self) -> str:
+        return f"field {self.field}" if self.field else "answer"
+
+    @property
+    def text(self) -> str:
+        return self._sentence(shares=())
+
+    @property
+    def written(self) -> str:
+        return self._sentence(self.shares)
+
+    def _sentence(self, shares: Sequence[float]) -> str:
+        verb = f"Set {self.field} to" if self.field else "Answer with"
+        return f"{verb} one of: {listed(self.values, shares)}."
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        values = match[2]
+        return {"field": match[1] or "", "values": read_list(values), "shares": read_shares(values)}
+
+    @staticmethod
+    def chosen(field: str, output: str) -> str:
+        """What an output gives. A label's value ends with its line, as other text may follow."""
+        value = value_of(field, output)
+        return trim(value.partition("\n")[0]) if field else value
+
+    def violation(self, output: str, input: str) -> str | None:
+        value = self.chosen(self.field, output)
+        if value in self.values:
+            return None
+        problem = f"has {excerpt(value)}" if value else "has no value"
+        return f"{problem}; use one of {listed(self.values)}"
+
+
+class OpenField(BaseRule):
+    """A field that takes any value of the right length. The examples are not checked."""
+
+    kind: Literal["open field"] = "open field"
+    field: str
+    unit: Unit
+    low: int
+    high: int
+    examples: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+
+    pattern: ClassVar[str] = rf"Fill (?P<field>.+?) with {AMOUNT}(?:, such as (?P<examples>.+))?"
+
+    @property
+    def name(self) -> str:
+        return f"field {self.field}"
+
+    @property
+    def text(self) -> str:
+        return self._sentence(shares=())
+
+    @property
+    def written(self) -> str:
+        return self._sentence(self.shares)
+
+    def _sentence(self, shares: Sequence[float]) -> str:
+        hint = f", such as {listed(self.examples, shares)}" if self.examples else ""
+        return f"Fill {self.field} with {amount(self.low, self.high, self.unit)}{hint}."
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        return read_amount(match) | {
+            "field": match["field"],
+            "examples": read_list(match["examples"]),
+            "shares": read_shares(match["examples"]),
+        }
+
+    def violation(self, output: str, input: str) -> str | None:
+        size = count(value_of(self.field, output), self.unit)
+        if self.low <= size <= self.high:
+            return None
+        problem = f"has {amount(size, size, self.unit)}" if size else "has no value"
+        return f"{problem}; write {amount(self.low, self.high, self.unit)}"
+
+
+class Headings(BaseRule):
+    """Outputs have all these headings, or `at_least` so many of them."""
+
+    kind: Literal["headings"] = "headings"
+    headings: tuple[str, ...]
+    at_least: int | None = None
+    ordered: bool = True
+
+    pattern: ClassVar[str] = (
+        r"Use (?:at least (\d+) of )?these headings( in this order)?, each on its own line: (.+)"
+    )
+
+    @property
+    def name(self) -> str:
+        return "headings"
+
+    @property
+    def text(self) -> str:
+        some = "" if self.at_least is None else f"at least {self.at_least} of "
+        order = " in this order" if self.ordered else ""
+        return f"Use {some}these headings{order}, each on its own line: {listed(self.headings)}."
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        return {"at_least": match[1], "ordered": bool(match[2]), "headings": read_list(match[3])}
+
+    def violation(self, output: str, input: str) -> str | None:
+        found = [line for line in dict.fromkeys(lines(output)) if line in self.headings]
+        missing = [heading for heading in self.headings if heading not in found]
+        if self.at_least is None and missing:
+            return f"lacks the headings {listed(missing)}"
+        if self.at_least is not None and len(found) < self.at_least and missing:
+            return f"has {len(found)} of the headings; add some of {listed(missing)}"
+        for earlier, later in pairwise(found if self.ordered else ()):
+            if self.headings.index(earlier) > self.headings.index(later):
+                return f"has {quote(earlier)} before {quote(later)}; swap them"
+        return None
+
+
+class Bullets(BaseRule):
+    """Outputs are lists, or hold one. The marker "1." stands for any numbering."""
+
+    kind: Literal["bullets"] = "bullets"
+    marker: str
+    every_line: bool = True
+
+    pattern: ClassVar[str] = (
+        rf"(Write only|Include) a (?:numbered list|list whose lines start with ({QUOTED}))"
+    )
+
+    @property
+    def name(self) -> str:
+        return "bullets"
+
+    @property
+    def text(self) -> str:
+        return f"{'Write only' if self.every_line else 'Include'} {self._shown}."
+
+    @property
+    def _shown(self) -> str:
+        if self.marker == "1.":
+            return "a numbered list"
+        return f"a list whose lines start with {quote(self.marker)}"
+
+    @classmethod
+    def settings(cls, match: re.Match[str]) -> dict[str, Any]:
+        marker = unquote(match[2]) if match[2] else "1."
+        return {"marker": marker, "every_line": match[1] == "Write only"}
+
+    def violation(self, output: str, input: str) -> str | None:
+        plain = [line for line in lines(output) if not self._is_item(line)]
+        if len(plain) == len(lines(output)):
+            return f"lacks {self._shown}"
+        if self.every_line and plain:
+            return f"has the line {excerpt(plain[0])}; write only {self._shown}"
+        return None
+
+    def _is_item(self, line: str) -> bool:
+        return bullet_marker(line) == self.marker or line.startswith(f"{self.marker} ")

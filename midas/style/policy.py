@@ -1,0 +1,98 @@
+"""A team's rules from every source, and the file in which users read and edit them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import field_validator
+
+from midas.frozen import Frozen
+from midas.style.rules import Rule, read_rule
+
+_SECTIONS = {
+    "static": "## Your own rules",
+    "measured": "## Measured rules, checked on every output",
+    "learned": "## Rules noticed by a model",
+    "feedback": "## Reviewers' feedback",
+}
+_SECTION_UNDER = {heading: section for section, heading in _SECTIONS.items()}
+_HEADING = re.compile(r"#+(?: .*)?")
+_LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)])(?:\s+|$)")
+_SUPPORT = re.compile(r"\(kept by (\d{1,3})%\)$")
+
+
+class Policy(Frozen):
+    """The house rules. Only the measured ones are checked in code; models read them all."""
+
+    static: tuple[str, ...] = ()
+    """The user's own."""
+    measured: tuple[Rule, ...] = ()
+    learned: tuple[str, ...] = ()
+    """From the DataPattern agent."""
+    feedback: tuple[str, ...] = ()
+    """Reviewers' distinct reasons."""
+
+    @field_validator("static", "learned", "feedback")
+    @classmethod
+    def _one_line_each(cls, rules: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(line for rule in rules if (line := " ".join(rule.split())))
+
+    def block(self) -> str:
+        """All the rules, numbered, for a model."""
+        measured = (rule.text for rule in self.measured)
+        rules = dict.fromkeys((*self.static, *measured, *self.learned, *self.feedback))
+        return "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1))
+
+    def violations(self, output: str, input: str) -> list[str]:
+        """Each measured rule that the output breaks, as "name: what is wrong"."""
+        if not output.strip():
+            return ["the output is empty"]
+        return [
+            f"{rule.name}: {violation}"
+            for rule in self.measured
+            if (violation := rule.violation(output, input))
+        ]
+
+    def score(self, output: str, input: str) -> float:
+        """The `format` metric: the percentage of measured rules that the output keeps."""
+        if not output.strip():
+            return 0.0
+        if not self.measured:
+            return 100.0
+        return 100 * (1 - len(self.violations(output, input)) / len(self.measured))
+
+    def keep_rates(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each measured rule, the share of (output, input) pairs that keep it, like support."""
+        tallies = (rule.tally(pairs) for rule in self.measured)
+        return [kept / total if total else 1.0 for kept, total in tallies]
+
+    def to_markdown(self) -> str:
+        """The text of policy.md."""
+        measured = [f"{rule.written} (kept by {rule.support:.0%})" for rule in self.measured]
+        blocks = ["# House rules"]
+        for section, heading in _SECTIONS.items():
+            if rules := measured if section == "measured" else getattr(self, section):
+                blocks += [heading, "\n".join(f"- {rule}" for rule in rules)]
+        return "\n\n".join(blocks) + "\n"
+
+    @classmethod
+    def from_markdown(cls, text: str) -> Self:
+        """Reads an edited policy.md, or any list with one rule a line."""
+        found: dict[str, list[Any]] = {section: [] for section in _SECTIONS}
+        section = "measured"
+        for line in map(str.strip, text.split("\n")):
+            if _HEADING.fullmatch(line):
+                section = _SECTION_UNDER.get(line, "measured")
+            elif section == "measured":
+                rule = _read_line(_LIST_MARK.sub("", line))
+                found["static" if isinstance(rule, str) else "measured"].append(rule)
+            else:
+                found[section].append(_LIST_MARK.sub("", line))
+        return cls.model_validate(found)
+
+
+def _read_line(line: str) -> Rule | str:
+    """The measured rule on a line, or else its sentence."""
+    note = _SUPPORT.search(line)
+    sentence = line[: note.start()].rstrip() if note else line
+    return read_rule(sentence, int(note[1]) / 100 if note else 1.0) or sentence

@@ -1,0 +1,179 @@
+"""Counts the house style of a set of references, with no model."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+from typing import get_args
+
+import regex
+
+from midas.rows import Row
+from midas.style.anatomy import Unit, count
+from midas.style.base_rule import Pair
+from midas.style.counting import MIN_ROWS, bounds, first_held, holds, length_unit, pairs_of
+from midas.style.language import language_of
+from midas.style.layout import measure_layout
+from midas.style.layout_rules import Bullets, Choice, Headings, JsonObject, OpenField, Template
+from midas.style.rules import Rule
+from midas.style.wording_rules import (
+    Case,
+    CaseStyle,
+    Ending,
+    Language,
+    Length,
+    Prefix,
+    Question,
+)
+from midas.text import cased_words
+
+MAX_ROWS = 1000
+_MAX_AFFIX_CHARACTERS = 200
+_MAX_OPENERS = 5
+_MAX_COUNTED = {"lines": 12, "sentences": 6}
+_TOKEN = regex.compile(r"[[\w]--[\p{Han}\p{Hiragana}\p{Thai}]]+|\X", regex.V1)
+
+
+def measure(rows: Sequence[Row]) -> tuple[Rule, ...]:
+    """The rules that the rows' first references keep. Large tables are sampled."""
+    pairs = pairs_of(rows)
+    if len(pairs) < MIN_ROWS:
+        return ()
+    if len(pairs) > MAX_ROWS:
+        pairs = random.Random(0).sample(pairs, MAX_ROWS)
+    layout = measure_layout(pairs)
+    if any(rule.name == "answer" for rule in layout):
+        return tuple(layout)
+    if any(isinstance(rule, Template | JsonObject) for rule in layout):
+        return (*layout, *_around_fields(layout, pairs))
+    return (*_prefix(layout, pairs), *layout, *_free_text(layout, pairs))
+
+
+def _around_fields(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
+    """What a template and its fields leave unsaid."""
+    rules: list[Rule] = []
+    if isinstance(layout[0], Template):
+        rules += first_held([Length(unit="lines", low=1, high=1)], pairs)
+        ending = _ending([text for text, _ in pairs])
+        if cased_words(ending) and not isinstance(layout[-1], Choice):
+            rules += first_held(
+                [Ending(ending=ending)] * (not layout[0].form.endswith(ending)), pairs
+            )
+    if any(isinstance(rule, OpenField) and not rule.examples for rule in layout):
+        rules += first_held(_languages(pairs), pairs)
+    return rules
+
+
+def _free_text(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
+    texts = [text for text, _ in pairs]
+    closing = first_held(_closings(texts), pairs)
+    rules = list(closing)
+    if not any(isinstance(rule, Headings) for rule in layout):
+        is_prose = any(not isinstance(rule, Ending) or rule.ending for rule in closing)
+        rules += _lines_and_sentences(pairs, is_prose and not layout)
+    if not any(isinstance(rule, Choice) for rule in layout) or len(rules) > 0:
+        rules += first_held([_length(texts, length_unit(texts))], pairs)
+    return rules + first_held(_cases(texts), pairs) + first_held(_languages(pairs), pairs)
+
+
+def _prefix(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
+    starts = [_TOKEN.findall(text[:_MAX_AFFIX_CHARACTERS]) for text, _ in pairs]
+    prefix = "".join(_shared_start(starts)).strip()
+    implied = [""]
+    for rule in layout:
+        if isinstance(rule, Headings):
+            implied += rule.headings
+        if isinstance(rule, Bullets) and rule.every_line:
+            implied += [rule.marker, "1)", "1、"]
+    return [] if prefix in implied else first_held([Prefix(prefix=prefix)], pairs)
+
+
+def _ending(texts: Sequence[str]) -> str:
+    ends = [_TOKEN.findall(text[-_MAX_AFFIX_CHARACTERS:])[::-1] for text in texts]
+    return "".join(reversed(_shared_start(ends))).strip()
+
+
+def _shared_start(sequences: Sequence[Sequence[str]]) -> list[str]:
+    """The longest run of tokens that nearly all sequences start with."""
+    total = len(sequences)
+    shared: list[str] = []
+    while following := Counter(
+        tokens[len(shared)] for tokens in sequences if len(tokens) > len(shared)
+    ):
+        token, times = following.most_common(1)[0]
+        # A firm prefix is not traded for a longer one that is merely common.
+        if not holds(times, total) or (shared and times < 0.97 * len(sequences)):
+            break
+        position = len(shared)
+        sequences = [tokens for tokens in sequences if token in tokens[position : position + 1]]
+        shared.append(token)
+    return shared
+
+
+def _closings(texts: Sequence[str]) -> Iterator[Rule]:
+    ending = _ending(texts)
+    if cased_words(ending):
+        yield Ending(ending=ending)
+    yield Question(openers=_openers(texts))
+    if ending:
+        yield Ending(ending=ending)
+    yield Ending(ending=".")
+    yield Ending(ending="")
+
+
+def _openers(texts: Sequence[str]) -> tuple[str, ...]:
+    """The first words that between them start most of the texts."""
+    size = 2 if length_unit(texts) == "characters" else 1
+    first = Counter("".join(cased_words(text[:_MAX_AFFIX_CHARACTERS])[:size]) for text in texts)
+    usual = {
+        word: times
+        for word, times in first.most_common(_MAX_OPENERS)
+        if word and times >= max(2, 0.04 * len(texts))
+    }
+    # A single opener that nearly all share is the prefix, which has its own rule.
+    varied = not holds(max(first.values()), len(texts))
+    return tuple(usual) if varied and sum(usual.values()) >= len(texts) / 2 else ()
+
+
+def _lines_and_sentences(pairs: Sequence[Pair], is_prose: bool) -> list[Rule]:
+    if is_prose and (single := first_held([Length(unit="sentences", low=1, high=1)], pairs)):
+        return single
+    one_line = first_held([Length(unit="lines", low=1, high=1)], pairs)
+    if one_line and not is_prose:
+        return one_line
+    unit: Unit = "sentences" if one_line else "lines"
+    low, high = bounds(count(text, unit) for text, _ in pairs)
+    if high > _MAX_COUNTED[unit]:
+        return one_line
+    return one_line + first_held([Length(unit=unit, low=low, high=high)], pairs)
+
+
+def _length(texts: Sequence[str], unit: Unit) -> Length:
+    sizes = [count(text, unit) for text in texts]
+    low, high = bounds(sizes)
+    typical = median_low(sizes) if high > 3 * low and high > 20 else None
+    return Length(unit=unit, low=low, high=high, typical=typical)
+
+
+def _cases(texts: Sequence[str]) -> Iterator[Case]:
+    # In a script without case, the odd Latin name is no evidence.
+    if sum(text.lower() != text.upper() for text in texts) >= 0.8 * len(texts) and (
+        length_unit(texts) == "words"
+    ):
+        for style in get_args(CaseStyle):
+            yield Case(style=style)
+
+
+def _languages(pairs: Sequence[Pair]) -> Iterator[Language]:
+    written = Counter(filter(None, (language_of(text) for text, _ in pairs)))
+    if written.total() < len(pairs) / 5:
+        return
+    usual = written.most_common(1)[0][0]
+    read = Counter(filter(None, (language_of(input) for _, input in pairs)))
+    fixed, following = Language(language=usual), Language()
+    # Where both hold, the rows on which they differ decide; naming a language helps small models.
+    comparable = [pair for pair in pairs if following.applies(*pair)]
+    lead = following.tally(comparable)[0] - fixed.tally(comparable)[0]
+    if lead > 0.02 * len(comparable) or (lead >= 0 and read[usual] < 0.9 * read.total()):
+        yield following
+    yield fixed
