@@ -1,0 +1,1 @@
+"""Measurements of MIDAS. Each script runs as `python -m benchmarks.NAME`."""
