@@ -27,7 +27,9 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict):
         return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, depth + 1) for item in value]
+        items = [plain(item, depth + 1) for item in value]
+        # Arrow reads and writes a map's entries as tuples.
+        return tuple(items) if isinstance(value, tuple) and depth else items
     return plain(value.tolist(), depth + 1) if hasattr(value, "tolist") else value
 
 
@@ -56,7 +58,7 @@ def as_text(value: Any) -> str:
 
 
 def readable(value: Any) -> str:
-    """A value as a model should see it: trimmed, with plain line breaks, a list's items as lines."""
+    """A value as a model sees it: trimmed, with plain line breaks, a list's items as lines."""
     if not isinstance(value, str):
         if isinstance(value, list):
             return "\n".join(filter(None, map(readable, value)))

@@ -74,7 +74,7 @@ class Choices:
 
 
 def lettered(options: list[str]) -> str:
-    """The options as "A. ..." lines. An empty one is left out, and the others keep their letters."""
+    """The options as "A. ..." lines. An empty one is left out; the others keep their letters."""
     pairs = zip(ascii_uppercase, options, strict=False)
     return "\n".join(f"{letter}. {option}" for letter, option in pairs if option)
 

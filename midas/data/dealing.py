@@ -1,8 +1,9 @@
 """Dealing families of related rows out to the splits."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection
-from itertools import chain, count, zip_longest
+from collections.abc import Collection, Iterable
+from itertools import chain, zip_longest
 from random import Random
 
 from midas.data.strata import by_structure, spread
@@ -28,7 +29,7 @@ class Dealer:
         self._members: dict[str, list[Row]] = defaultdict(list)
         for row in random.sample(rows, len(rows)):
             self._members[families.of_row(row)].append(row)
-        self._free = spread(sorted(self._members, key=self._rank_of), random)
+        self._free = dict.fromkeys(spread(sorted(self._members, key=self._rank_of), random))
         self._most_per_family = self._cap()
         self._dealt: dict[str, list[str]] = {name: [] for name in sizes}
         self._filled = dict.fromkeys(sizes, 0)
@@ -52,11 +53,13 @@ class Dealer:
         """The fewest rows a family must give, so that splits draw on many and half are spare."""
         sizes = [len(rows) for rows in self._members.values()]
         enough = min(2 * sum(self._sizes.values()), sum(sizes))
-        return next(cap for cap in count(1) if sum(min(size, cap) for size in sizes) >= enough)
+        return bisect_left(
+            range(enough), enough, key=lambda cap: sum(min(size, cap) for size in sizes)
+        )
 
     def _hold_out_feedback(self) -> list[Row]:
         held: list[Row] = []
-        for family, row in self._random.sample(self._commented, len(self._commented)):
+        for family, row in self._commented:
             if family not in self._dealt["holdout"] and self._room("holdout") > 0:
                 self._give("holdout", family)
             if family in self._dealt["holdout"]:
@@ -69,7 +72,7 @@ class Dealer:
         if giant and self._weight(giant) > max(self._sizes.values()):
             self._give("train", giant)
 
-    def _fill(self, names: list[str], families: list[str]) -> None:
+    def _fill(self, names: list[str], families: Iterable[str]) -> None:
         """Deal a representative batch, large families first, each to the emptiest split."""
         waiting = iter(list(families))
         while room := sum(map(self._room, names)):
@@ -94,8 +97,7 @@ class Dealer:
     def _give(self, name: str, family: str) -> None:
         self._dealt[name].append(family)
         self._filled[name] += max(1, self._weight(family))
-        if self._members[family]:
-            self._free.remove(family)
+        self._free.pop(family, None)
 
     def _room(self, name: str) -> int:
         return max(0, self._sizes[name] - self._filled[name])
@@ -106,7 +108,7 @@ class Dealer:
     def _rank_of(self, family: str) -> int:
         return self._rank[self._members[family][0].id]
 
-    def _rows_of(self, families: list[str]) -> list[Row]:
+    def _rows_of(self, families: Iterable[str]) -> list[Row]:
         """One row of each family, then a second of each, and so on."""
         rounds = zip_longest(*(self._members[family] for family in families))
         return [row for row in chain.from_iterable(rounds) if row is not None]

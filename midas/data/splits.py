@@ -70,7 +70,7 @@ def make_splits(
     planned = _plan(sizes, [name for name in _SHARES if name not in own], len(repeats))
     sample, commented = (
         [row for row in each if families.of_row(row) not in taken]
-        for each in (main.sample, main.commented.values())
+        for each in (main.sample, main.commented)
     )
     splits = Dealer(sample, commented, families, planned, random).deal(learned, sizes.spare)
     for name, each in unseen.items():

@@ -57,8 +57,8 @@ class Survey:
     inputs: Counter[str] = field(default_factory=Counter)
     """Usable rows for each input key."""
     sample: list[Row] = field(default_factory=list)
-    commented: dict[str, Row] = field(default_factory=dict)
-    """The first row with each distinct feedback."""
+    commented: list[Row] = field(default_factory=list)
+    """A sample of the rows with feedback: every distinct comment before any repeat."""
     digest: bytes = b""
 
 
@@ -76,7 +76,8 @@ def survey(
     with a key in `exclude`. Without, it holds every row.
     """
     found, digest = Survey(), hashlib.sha256()
-    drawn: list[tuple[float, int, Row]] = []
+    sample, commented = _Sample(size, random), _Sample(size, random)
+    comments: Counter[str] = Counter()
     for row in rows:
         found.records += 1
         if row is None:
@@ -87,14 +88,28 @@ def survey(
         found.inputs[key] += 1
         for group in groups:
             families.join(key, group)
-        if size is None:
-            found.sample.append(row)
-        elif key not in exclude and not (groups and groups[0] in exclude):
-            if row.feedback and len(found.commented) < size:
-                found.commented.setdefault(fingerprint(row.feedback), row)
-            if found.inputs[key] == 1:
-                add = heapq.heappush if len(drawn) < size else heapq.heappushpop
-                add(drawn, (random.random(), row.id, row))
-    found.sample += [row for _, _, row in drawn]
-    found.digest = digest.digest()
+        if key in exclude or any(group in exclude for group in groups):
+            continue
+        if size is None or found.inputs[key] == 1:
+            sample.offer(row)
+        if row.feedback:
+            comment = _short_hash(fingerprint(row.feedback))
+            commented.offer(row, delay=comments[comment])
+            comments[comment] += 1
+    found.sample, found.commented, found.digest = sample.rows(), commented.rows(), digest.digest()
     return found
+
+
+class _Sample:
+    """A seeded sample of a stream. A row with a greater delay is taken only after the others."""
+
+    def __init__(self, size: int | None, random: Random) -> None:
+        self._size, self._random = size, random
+        self._heap: list[tuple[float, int, Row]] = []
+
+    def offer(self, row: Row, delay: int = 0) -> None:
+        add = heapq.heappushpop if len(self._heap) == self._size else heapq.heappush
+        add(self._heap, (self._random.random() - delay, row.id, row))
+
+    def rows(self) -> list[Row]:
+        return [row for _, _, row in sorted(self._heap, reverse=True)]

@@ -1,6 +1,7 @@
 """Writing a table, whole or not at all."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ def open_writer(path: Path, columns: list[str], *, like: Table | None = None) ->
     From `like`, a CSV file takes its separator and byte-order mark, and Parquet its column types.
     """
     check_writable(path)
+    if repeated := [column for column, count in Counter(columns).items() if count > 1]:
+        raise InputError(f"{path} would have two columns called {repeated[0]!r}; rename one")
     with TemporaryDirectory(prefix=".midas-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         with _format_writer(draft, columns, like or Table([], lambda: iter(()))) as add:

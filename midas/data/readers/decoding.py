@@ -36,10 +36,10 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     except LookupError:
         raise InputError(f"unknown encoding '{codec}'; use a name such as cp1252") from None
     try:
-        with path.open(encoding=codec, newline="") as file:
+        with path.open(encoding=codec, errors="replace") as file:
             if "\0" in file.readline(100):
                 raise InputError(f"{path}, line 1: not {codec} text; {_REMEDY}, such as utf-16-le")
-            file.seek(0)
+        with path.open(encoding=codec, newline="") as file:
             yield file
     except UnicodeDecodeError:
         line = _first_bad_line(path, codec)

@@ -51,7 +51,9 @@ def _fitness(sample: str, wanted: set[str], delimiter: str) -> tuple[int, int, i
     position, matches = find_header(head, wanted)
     width = len(head[position])
     even_rows = sum(len(cells) == width for cells in head[position:])
-    return matches, even_rows if width > 1 else 0, width
+    # In a table of one column, a stray separator would make its row look like the header.
+    is_stray = position > 0 and 2 * even_rows <= max(2, len(head) - position)
+    return (matches, 0, 0) if width == 1 or is_stray else (matches, even_rows, width)
 
 
 def _is_padded(head: list[Cells], wanted: set[str]) -> bool:

@@ -32,7 +32,7 @@ def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
         _refuse_oversize(path)
         with CalamineWorkbook.from_path(path) as book:
             name = _named_sheet(book, sheet, path) if sheet else _best_sheet(book, wanted, path)
-            cells = book.get_sheet_by_name(name)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}); save it again, with no password"
@@ -78,7 +78,7 @@ def _best_sheet(book: CalamineWorkbook, wanted: set[str], path: Path) -> str:
         return names[0]
     fitness: dict[str, tuple[int, bool]] = {}
     for name in names:
-        if head := head_of(_rows(book.get_sheet_by_name(name))):
+        if head := head_of(_rows(book.get_sheet_by_name(name, load_merged_cells=False))):
             position, matches = find_header(head, wanted)
             fitness[name] = matches, len(head) > position + 1 and len(head[position]) > 1
     if not fitness:

@@ -60,7 +60,7 @@ def _has_unnamed_index(cells: Cells, filled: int, widest: int) -> bool:
 
 
 def name_columns(header: Sequence[Any], wanted: set[str], name: str) -> list[str]:
-    """A distinct name for each column: its own, or 'column 3' if empty, or 'tag (2)' if repeated."""
+    """A distinct name for each column: its own, 'column 3' if empty, or 'tag (2)' if repeated."""
     spelt = [as_text(cell) if readable(cell) else "" for cell in header]
     taken = set(spelt)
     columns: dict[str, None] = {}

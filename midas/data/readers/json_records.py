@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from midas.data import limits
 from midas.data.readers.decoding import open_text
@@ -87,9 +87,8 @@ class _Scanner:
             raise self._error('expected a JSON object; write each record as {"column": "value"}')
         while True:
             try:
-                found: Record
                 found, self._position = self._decoder.raw_decode(self._text, self._position)
-                return found
+                return cast(Record, found)
             except json.JSONDecodeError as error:
                 at_end = error.pos > len(self._text) - _LONGEST_TOKEN
                 if not ((at_end or error.msg.startswith("Unterminated")) and self._read_more()):

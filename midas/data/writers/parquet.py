@@ -14,6 +14,7 @@ from midas.data.cells import as_text
 from midas.data.writers.text import AddRow
 
 _BATCH_ROWS = 2000
+_SAFE_MIXTURES = ({"int", "float"}, {"int", "long int"})
 
 
 @contextmanager
@@ -36,16 +37,16 @@ class _Column:
     def __init__(self, known: pa.DataType | None) -> None:
         self._known = known
         self._type = known or pa.null()
+        self._kinds: set[str] = set()
 
     def see(self, values: tuple[Any, ...]) -> None:
+        # Arrow would convert some mixtures with loss, such as a time of day among dates.
+        self._kinds |= {_kind(value) for value in values if value is not None}
+        if len(self._kinds) > 1 and self._kinds not in _SAFE_MIXTURES:
+            self._type = pa.string()
         if self._type == pa.string():
             return
         try:
-            # Arrow would convert some mixtures with loss, such as a time of day among dates.
-            kinds = set(map(type, values)) - {type(None)}
-            if len(kinds) > 1 and kinds != {int, float}:
-                self._type = pa.string()
-                return
             found = pa.array(values, self._known).type
             schemas = [pa.schema([("value", each)]) for each in (self._type, found)]
             self._type = pa.unify_schemas(schemas, promote_options="permissive").types[0]
@@ -83,6 +84,11 @@ class _Spool:
     def batches(self) -> Iterator[list[tuple[Any, ...]]]:
         self._file.seek(0)
         return (pickle.load(self._file) for _ in range(self._batches))
+
+
+def _kind(value: Any) -> str:
+    is_beyond_float = isinstance(value, int) and abs(value) > 2**53
+    return "long int" if is_beyond_float else type(value).__name__
 
 
 def _array(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:

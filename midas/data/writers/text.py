@@ -63,6 +63,6 @@ def _finite(value: Any) -> Any:
     """The value with infinities as text, since JSON has no number for them."""
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
