@@ -14,11 +14,12 @@ UNITS: dict[str, Unit] = {unit.removesuffix("s"): unit for unit in get_args(Unit
 BULLET = re.compile(r"(?:(?P<number>\d{1,3})(?:[.)] |[、．）])|(?P<mark>[-*+–] |[•・●▪] ?))")
 SEPARATOR = re.compile(r"((?:[ \t]?(?:[\[\]()|;\t\n【】（）｜；：]|:(?=\s)| [-–—/>→] )\s*)+)")
 _LABEL = re.compile(
-    r"(?:^[-*•]? ?|(?<=[,;|.\]，；。、｜】]) ?|(?<= [-–—/] ))"
+    r"(?:^[-*•]? ?|(?<=[,;|.\]，；。、｜】]) ?|(?<= [-–—/] )|(?<= )(?=\w{1,25}[=：]))"
     r"\*{0,2}(?P<label>[^\W\d][\w/#-]{0,24}(?: [\w/#&-]{1,20}){0,3}?)\*{0,2}"
-    r"(?: ?:\*{0,2}(?=\s|$)|：\*{0,2}|=)",
+    r"(?: ?:\*{0,2}(?=\s|$)|(?<!\d):(?!//)|：\*{0,2}|=)",
     re.MULTILINE,
 )
+_FENCE = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _PART = re.compile(r"part ([1-9]\d*)")
 _AROUND_VALUE = " \t\r\n,;|/.，；。、｜–—"
 
@@ -52,6 +53,12 @@ def json_object(text: str) -> dict[str, object] | None:
     return value if isinstance(value, dict) else None
 
 
+def unfenced(text: str) -> str:
+    """The text without a Markdown code fence around it."""
+    match = _FENCE.fullmatch(text.strip())
+    return match[1] if match else text
+
+
 def labels(text: str) -> list[re.Match[str]]:
     """Every place that reads as `Label:`, with the name in the group `label`."""
     return list(_LABEL.finditer(text))
@@ -61,7 +68,7 @@ def labels(text: str) -> list[re.Match[str]]:
 @lru_cache(maxsize=1024)
 def fields(text: str) -> Mapping[str, str]:
     """The value of each label or JSON key, in order."""
-    if (record := json_object(text)) is not None:
+    if (record := json_object(unfenced(text))) is not None:
         return {key: _as_text(value) for key, value in record.items()}
     found = labels(text)
     ends = [label.start() for label in found[1:]] + [len(text)]

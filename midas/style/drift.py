@@ -7,10 +7,10 @@ from midas.frozen import Frozen
 from midas.rows import Row
 from midas.style.base_rule import Pair
 from midas.style.counting import pairs_of
-from midas.style.layout_rules import Bullets, Headings, JsonObject, Template
+from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.profile import measure
 from midas.style.rules import Rule
-from midas.style.wording_rules import Ending, Prefix, Question
+from midas.style.wording_rules import Ending, Length, Prefix, Question
 from midas.text import words
 
 # Rules fit the rows they were measured on a little better than any others.
@@ -45,9 +45,27 @@ def find_drift(rules: Sequence[Rule], rows: Sequence[Row]) -> Drift:
     pairs = pairs_of(rows)
     broken = [found for rule in rules if (found := _broken(rule, pairs))]
     fallen = [found.rule for found in broken]
-    standing = {rule.name for rule in rules if rule not in fallen}
-    new = [rule for rule in measure(rows) if rule.name not in standing]
+    standing = [rule for rule in rules if rule not in fallen]
+    new = [rule for rule in measure(rows) if not any(_implies(old, rule) for old in standing)]
     return Drift(broken=tuple(broken), new=tuple(new))
+
+
+def _implies(old: Rule, new: Rule) -> bool:
+    """Whether the new rule adds nothing. Bounds and value lists vary from sample to sample."""
+    match old, new:
+        case Prefix(), Prefix():
+            return old.prefix.startswith(new.prefix)
+        case Template(), Prefix():
+            return old.form.startswith(new.prefix)
+        case Template(), Template():
+            return len(SLOT.findall(new.form)) <= len(SLOT.findall(old.form))
+        case JsonObject(), JsonObject():
+            return set(new.keys) <= set(old.keys)
+        case Ending(), Ending():
+            return old.ending.endswith(new.ending)
+        case Length(unit="sentences", high=1), Length(unit="lines"):
+            return True
+    return old.name == new.name
 
 
 def _broken(rule: Rule, pairs: Sequence[Pair]) -> BrokenRule | None:

@@ -10,7 +10,6 @@ from midas.style import anatomy
 from midas.style.base_rule import BaseRule
 from midas.style.counting import pairs_of
 from midas.style.language import LANGUAGES
-from midas.style.layout_rules import JsonObject
 from midas.style.rules import Rule, read_rule
 from midas.style.wording_rules import Case, Ending, Language, Prefix, Question
 
@@ -62,7 +61,7 @@ def _has_list(text: str, input: str) -> bool:
 
 _TRAITS: dict[str, Test] = {
     r"\bbullet|numbered list": _has_list,
-    r"\bjson\b": _keeps(JsonObject()),
+    r"\bjson\b": lambda text, _: anatomy.json_object(anatomy.unfenced(text)) is not None,
     r"\b(as|be|write) an? (\w+ )?question\b|question mark|question form": _keeps(Question()),
     r"\b(end|finish)\w* .*with a (period|full stop)": _keeps(Ending(ending=".")),
     r"\b(all|only|entirely|everything)( in)? lower[ -]?case": _keeps(Case(style="lower case")),

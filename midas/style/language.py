@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 import regex
 
@@ -11,7 +12,7 @@ _MIN_EVIDENCE = 2
 _COMMON_WORDS = {
     "English": "the of and to in is for with on that this are was be by it as at from or not have "
     "has will you your we our they he she his her what how can about an a i my no do does after "
-    "due were would their there which who been but had its",
+    "due were would their there which who been but had its s t please",
     "German": "der die das und ist nicht mit für von zu den dem des ein eine einen einer auf im "
     "in wir sie ich es bei zur zum über auch wird werden sind oder aus nach um an am wie was "
     "hat haben kann bitte ihre wegen durch wurde dass sich vom beim",
@@ -35,7 +36,7 @@ _COMMON_WORDS = {
     "voi jos niin kuin sen mitä jälkeen",
     "Polish": "i w na z się nie do że jest to o jak po dla od przez ale czy są oraz przy "
     "jego był może za a",
-    "Czech": "a v na se je že s z do to o pro jako ale jsou není byl při od po nebo jsem "
+    "Czech": "a v na se je že z do to o pro jako ale jsou není byl při od po nebo jsem "
     "který které za k ve",
     "Romanian": "și în de la cu pe este nu un o că pentru din care se sunt mai a al ale fost să",
     "Hungarian": "a az és hogy nem is egy van meg de volt csak már vagy mint ez azt után miatt",
@@ -50,20 +51,25 @@ for _language, _words in _COMMON_WORDS.items():
     for _word in _words.split():
         _SPEAKERS.setdefault(_word, []).append(_language)
 
-# Letters that few languages use: they settle titles, which have few function words.
-_TELLING_LETTERS = {
-    "ß": ("German",),
-    "äö": ("German", "Swedish", "Finnish"),
-    "ü": ("German", "Turkish", "Hungarian"),
-    "ñ¿¡": ("Spanish",),
-    "ãõ": ("Portuguese",),
-    "èêœ": ("French",),
-    "łąężś": ("Polish",),
-    "řěů": ("Czech",),
-    "ğış": ("Turkish",),
-    "őű": ("Hungarian",),
-    "șț": ("Romanian",),
-    "đơư": ("Vietnamese",),
+# Spellings that few languages share: they settle titles, which have few common words.
+_SPELLINGS = {
+    "English": r"[a-z]{3,}(ing|ity|ly|ed|ness|ship|ght|ics|ry|cy|gy)|wh.+|.+(tch|th)",
+    "German": r".*(ß|sch|tz|ä|ü|ö).*|.{3,}(ung|ungen|keit|heit|lich|liche|ieren|iert)",
+    "Spanish": r".*ñ.*|.+(ión|dad)",
+    "Portuguese": r".*[ãõ].*|.+dade",
+    "French": r".*[èêœ].*|.+(ité|ique|aux|eux|ée)",
+    "Italian": r".+(zione|zioni|ità)",
+    "Dutch": r".*(ij|sch).*",
+    "Swedish": r".*[åäö].*",
+    "Danish": r".*[åæø].*",
+    "Norwegian": r".*[åæø].*",
+    "Finnish": r".*(ä|ö|kk|uu|ii).*",
+    "Polish": r".*[łąężś].*",
+    "Czech": r".*[řěů].*",
+    "Romanian": r".*[șță].*",
+    "Hungarian": r".*[őűöü].*",
+    "Turkish": r".*[ğışöü].*",
+    "Vietnamese": r".*[đơư].*",
 }
 
 _SCRIPT_LANGUAGES = {
@@ -128,12 +134,14 @@ def _by_script(text: str) -> str:
 
 
 def _by_words(text: str) -> str:
-    votes = Counter(
-        language for word in set(_LETTERS.findall(text)) for language in _SPEAKERS.get(word, ())
-    )
-    if not text.isascii():
-        for marks, languages in _TELLING_LETTERS.items():
-            if any(mark in text for mark in marks):
-                votes.update(languages)
+    votes = Counter(language for word in set(_LETTERS.findall(text)) for language in _votes(word))
     (best, evidence), (_, rival), *_ = [*votes.most_common(2), ("", 0), ("", 0)]
     return best if evidence >= _MIN_EVIDENCE and evidence > rival else ""
+
+
+@lru_cache(maxsize=20_000)
+def _votes(word: str) -> list[str]:
+    """The languages that a word points to."""
+    if word in _SPEAKERS:
+        return _SPEAKERS[word]
+    return [language for language, spelling in _SPELLINGS.items() if re.fullmatch(spelling, word)]

@@ -33,34 +33,36 @@ _BEFORE_LABEL = re.compile(r"[\s,;|.\]，；。、｜】/–—-]{0,8}\Z")
 def measure_layout(pairs: Sequence[Pair]) -> list[Rule]:
     """The rules on layout that the references keep, outermost first."""
     texts = [text for text, _ in pairs]
-    if answer := first_held(_choice("", texts), pairs):
-        return answer
-    found = Counter(label for text in texts for label in anatomy.fields(text))
-    names = [name for name, seen in found.items() if name.strip() and holds(seen, len(texts))]
-    if record := first_held([JsonObject(keys=tuple(names))], pairs):
+    names = _usual_fields(texts)
+    records = [JsonObject(keys=tuple(names), fenced=fenced) for fenced in (False, True)]
+    if record := first_held(records, pairs):
         return record + _field_rules(names, pairs)
+    bullets = first_held(_bullets(texts), pairs)
     headings = first_held(_headings(texts), pairs)
-    frame = headings or first_held(_labelled_form(names, texts), pairs)
-    if not frame:
-        frame = first_held(_separated_form(texts), pairs)
-        for rule in frame:
-            if isinstance(rule, Template):
-                names = [slot[1:-1] for slot in SLOT.findall(rule.form)]
-    # A label that opens the whole text, or stands as a heading, has no value of its own.
-    if not frame or headings:
-        fields = [rule for rule in _field_rules(names, pairs) if _is_inline(rule, texts)]
-    else:
-        fields = _field_rules(names, pairs)
-    return frame + fields + first_held(_bullets(texts, frame), pairs)
+    if not headings:
+        for template in (*_labelled_form(names, texts), *_separated_form(texts)):
+            if held := first_held([template], pairs):
+                slots = [slot[1:-1] for slot in SLOT.findall(template.form)]
+                return held + _field_rules(slots, pairs)
+    fields = [rule for rule in _field_rules(names, pairs) if not _is_title(rule, texts)]
+    return headings + fields + bullets or first_held(_choice("", texts), pairs)
 
 
-def _is_inline(rule: Rule, texts: Sequence[str]) -> bool:
+def _usual_fields(texts: Sequence[str]) -> list[str]:
+    found = Counter(name for text in texts for name in anatomy.fields(text))
+    return [
+        name
+        for name, times in found.items()
+        if name.strip() and name.isprintable() and holds(times, len(texts))
+    ]
+
+
+def _is_title(rule: Rule, texts: Sequence[str]) -> bool:
+    """A label that opens the text or has a line to itself is a prefix or a heading, not a field."""
     if not isinstance(rule, OpenField):
-        return True
-    framing = sum(
-        text.lstrip("*").startswith(rule.field) or f"{rule.field}:\n" in text for text in texts
-    )
-    return framing < len(texts) / 2
+        return False
+    title = re.compile(rf"\A\S*{re.escape(rule.field)}|{re.escape(rule.field)}\W*[:：]\**\n")
+    return sum(bool(title.search(text)) for text in texts) > len(texts) / 2
 
 
 def _field_rules(names: Sequence[str], pairs: Sequence[Pair]) -> list[Rule]:
@@ -76,7 +78,7 @@ def _choice(field: str, texts: Sequence[str]) -> Iterator[Choice]:
     seen = Counter(value for text in texts if (value := Choice.chosen(field, text)))
     # Good and Turing: the share of values seen once estimates the share never seen.
     unseen = (sum(times == 1 for times in seen.values()) + 0.5) / len(texts)
-    plain = all(len(value) <= _MAX_CHOICE_CHARACTERS and value[0] not in "[{" for value in seen)
+    plain = all(len(value) <= _MAX_CHOICE_CHARACTERS and not _is_nested(value) for value in seen)
     if seen and plain and len(seen) <= _MAX_CHOICES and unseen <= _MAX_UNSEEN_SHARE:
         values, shares = _ranked(seen.most_common(), len(texts))
         yield Choice(field=field, values=values, shares=shares)
@@ -84,7 +86,7 @@ def _choice(field: str, texts: Sequence[str]) -> Iterator[Choice]:
 
 def _open_field(field: str, texts: Sequence[str]) -> Iterator[OpenField]:
     values = [value for text in texts if (value := anatomy.value_of(field, text))]
-    if not values:
+    if not values or all(map(_is_nested, values)):
         return
     unit = length_unit(values)
     low, high = bounds(anatomy.count(value, unit) for value in values)
@@ -95,6 +97,10 @@ def _open_field(field: str, texts: Sequence[str]) -> Iterator[OpenField]:
     ]
     examples, shares = _ranked(recurring, len(texts))
     yield OpenField(field=field, unit=unit, low=low, high=high, examples=examples, shares=shares)
+
+
+def _is_nested(value: str) -> bool:
+    return value[0] + value[-1] in ("[]", "{}")
 
 
 def _ranked(
@@ -185,7 +191,7 @@ def _is_heading(line: str, times: int, total: int) -> bool:
     return times >= total * 2 / 3 and bool(_PLAIN_HEADING.fullmatch(line))
 
 
-def _bullets(texts: Sequence[str], frame: Sequence[Rule]) -> Iterator[Bullets]:
+def _bullets(texts: Sequence[str]) -> Iterator[Bullets]:
     markers = Counter(
         marker
         for text in texts

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from midas.style.anatomy import Unit, bullet_marker, count, json_object, lines, trim, value_of
+from midas.style.anatomy import (
+    Unit,
+    bullet_marker,
+    count,
+    json_object,
+    lines,
+    trim,
+    unfenced,
+    value_of,
+)
 from midas.style.base_rule import (
     AMOUNT,
     QUOTED,
@@ -37,8 +46,9 @@ class Template(BaseRule):
 
     @property
     def text(self) -> str:
-        what = "these lines" if "\n" in self.form else "this form"
-        return f"Use exactly {what}: {listed(self.form.split(chr(10)))}."
+        form_lines = self.form.split("\n")
+        what = "these lines" if len(form_lines) > 1 else "this form"
+        return f"Use exactly {what}: {listed(form_lines)}."
 
     @classmethod
     def settings(cls, match: re.Match[str]) -> dict[str, Any]:
@@ -66,8 +76,9 @@ class JsonObject(BaseRule):
 
     kind: Literal["json"] = "json"
     keys: tuple[str, ...] = ()
+    fenced: bool = False
 
-    pattern: ClassVar[str] = r"Write only a JSON object(?: with the keys (.+))?"
+    pattern: ClassVar[str] = r"Write only a JSON object( in a code block)?(?: with the keys (.+))?"
 
     @property
     def name(self) -> str:
@@ -76,16 +87,21 @@ class JsonObject(BaseRule):
     @property
     def text(self) -> str:
         keys = f" with the keys {listed(self.keys)}" if self.keys else ""
-        return f"Write only a JSON object{keys}."
+        return f"Write only {self._shown}{keys}."
+
+    @property
+    def _shown(self) -> str:
+        return "a JSON object in a code block" if self.fenced else "a JSON object"
 
     @classmethod
     def settings(cls, match: re.Match[str]) -> dict[str, Any]:
-        return {"keys": read_list(match[1])}
+        return {"fenced": bool(match[1]), "keys": read_list(match[2])}
 
     def violation(self, output: str, input: str) -> str | None:
-        record = json_object(output)
-        if record is None:
-            return "is not a valid JSON object; write nothing before or after it"
+        inside = unfenced(output)
+        record = json_object(inside)
+        if record is None or self.fenced == (inside == output):
+            return f"is not just {self._shown}"
         missing = [key for key in self.keys if key not in record]
         return f"lacks the keys {listed(missing)}" if missing else None
 

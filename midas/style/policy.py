@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 from pydantic import field_validator
 
 from midas.frozen import Frozen
 from midas.style.rules import Rule, read_rule
 
-_SECTIONS = {
-    "static": "## Your own rules",
-    "measured": "## Measured rules, checked on every output",
-    "learned": "## Rules noticed by a model",
-    "feedback": "## Reviewers' feedback",
+_HEADINGS = {
+    "static": "Your own rules",
+    "measured": "Measured rules, checked on every output",
+    "learned": "Rules noticed by a model",
+    "feedback": "Reviewers' feedback",
 }
-_SECTION_UNDER = {heading: section for section, heading in _SECTIONS.items()}
+# A line's note, not its place, says what it is: a user can add a rule anywhere in the file.
+_NOTES = {"static": "(yours)", "learned": "(from a model)", "feedback": "(from reviewers)"}
+_SUPPORT = re.compile(r"\(kept by (\d{1,3})%\)$")
 _HEADING = re.compile(r"#+(?: .*)?")
 _LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)])(?:\s+|$)")
-_SUPPORT = re.compile(r"\(kept by (\d{1,3})%\)$")
 
 
 class Policy(Frozen):
@@ -68,31 +69,35 @@ class Policy(Frozen):
 
     def to_markdown(self) -> str:
         """The text of policy.md."""
-        measured = [f"{rule.written} (kept by {rule.support:.0%})" for rule in self.measured]
         blocks = ["# House rules"]
-        for section, heading in _SECTIONS.items():
-            if rules := measured if section == "measured" else getattr(self, section):
-                blocks += [heading, "\n".join(f"- {rule}" for rule in rules)]
+        for source, heading in _HEADINGS.items():
+            if lines := [_write_line(source, rule) for rule in getattr(self, source)]:
+                blocks += [f"## {heading}", "\n".join(lines)]
         return "\n\n".join(blocks) + "\n"
 
     @classmethod
     def from_markdown(cls, text: str) -> Self:
         """Reads an edited policy.md, or any list with one rule a line."""
-        found: dict[str, list[Any]] = {section: [] for section in _SECTIONS}
-        section = "measured"
+        found: dict[str, list[Rule | str]] = {source: [] for source in _HEADINGS}
         for line in map(str.strip, text.split("\n")):
-            if _HEADING.fullmatch(line):
-                section = _SECTION_UNDER.get(line, "measured")
-            elif section == "measured":
-                rule = _read_line(_LIST_MARK.sub("", line))
-                found["static" if isinstance(rule, str) else "measured"].append(rule)
-            else:
-                found[section].append(_LIST_MARK.sub("", line))
+            if not _HEADING.fullmatch(line):
+                source, rule = _read_line(_LIST_MARK.sub("", line))
+                found[source].append(rule)
         return cls.model_validate(found)
 
 
-def _read_line(line: str) -> Rule | str:
-    """The measured rule on a line, or else its sentence."""
-    note = _SUPPORT.search(line)
-    sentence = line[: note.start()].rstrip() if note else line
-    return read_rule(sentence, int(note[1]) / 100 if note else 1.0) or sentence
+def _write_line(source: str, rule: Rule | str) -> str:
+    if isinstance(rule, str):
+        return f"- {rule} {_NOTES[source]}"
+    return f"- {rule.written} (kept by {rule.support:.0%})"
+
+
+def _read_line(line: str) -> tuple[str, Rule | str]:
+    """The source of the rule on a line, and the rule."""
+    for source, note in _NOTES.items():
+        if line.endswith(note):
+            return source, line.removesuffix(note)
+    support = _SUPPORT.search(line)
+    sentence = line[: support.start()].rstrip() if support else line
+    rule = read_rule(sentence, min(int(support[1]) / 100, 1.0) if support else 1.0)
+    return ("measured", rule) if rule else ("static", sentence)

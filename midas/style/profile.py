@@ -14,9 +14,18 @@ from midas.style.base_rule import Pair
 from midas.style.counting import MIN_ROWS, bounds, first_held, holds, length_unit, pairs_of
 from midas.style.language import language_of
 from midas.style.layout import measure_layout
-from midas.style.layout_rules import Bullets, Choice, Headings, JsonObject, OpenField, Template
+from midas.style.layout_rules import (
+    SLOT,
+    Bullets,
+    Choice,
+    Headings,
+    JsonObject,
+    OpenField,
+    Template,
+)
 from midas.style.rules import Rule
 from midas.style.wording_rules import (
+    FULL_STOPS,
     Case,
     CaseStyle,
     Ending,
@@ -30,7 +39,11 @@ from midas.text import cased_words
 MAX_ROWS = 1000
 _MAX_AFFIX_CHARACTERS = 200
 _MAX_OPENERS = 5
+_MAX_TAG_WORDS = 5
+_ENOUGH_TO_NAME_LANGUAGE = 50
+_ONE_LINE = Length(unit="lines", low=1, high=1)
 _MAX_COUNTED = {"lines": 12, "sentences": 6}
+_CASED = regex.compile(r"\p{Cased}")
 _TOKEN = regex.compile(r"[[\w]--[\p{Han}\p{Hiragana}\p{Thai}]]+|\X", regex.V1)
 
 
@@ -42,38 +55,41 @@ def measure(rows: Sequence[Row]) -> tuple[Rule, ...]:
     if len(pairs) > MAX_ROWS:
         pairs = random.Random(0).sample(pairs, MAX_ROWS)
     layout = measure_layout(pairs)
-    if any(rule.name == "answer" for rule in layout):
+    if any(isinstance(rule, Choice) and not rule.field for rule in layout):
         return tuple(layout)
-    if any(isinstance(rule, Template | JsonObject) for rule in layout):
+    if layout and isinstance(layout[0], Template | JsonObject):
         return (*layout, *_around_fields(layout, pairs))
     return (*_prefix(layout, pairs), *layout, *_free_text(layout, pairs))
 
 
 def _around_fields(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
-    """What a template and its fields leave unsaid."""
+    """What a template or a JSON object, with its fields, leaves unsaid."""
     rules: list[Rule] = []
-    if isinstance(layout[0], Template):
-        rules += first_held([Length(unit="lines", low=1, high=1)], pairs)
+    if isinstance(template := layout[0], Template):
+        rules += first_held([_ONE_LINE], pairs)
         ending = _ending([text for text, _ in pairs])
-        if cased_words(ending) and not isinstance(layout[-1], Choice):
-            rules += first_held(
-                [Ending(ending=ending)] * (not layout[0].form.endswith(ending)), pairs
-            )
-    if any(isinstance(rule, OpenField) and not rule.examples for rule in layout):
+        last_literal = SLOT.split(template.form)[-2].strip()
+        # An ending that reaches back to the last label is that field's only value.
+        if not template.form.endswith(ending) and not (last_literal and last_literal in ending):
+            rules += first_held([Ending(ending=ending)], pairs)
+    if any(isinstance(rule, OpenField) and rule.high > _MAX_TAG_WORDS for rule in layout):
         rules += first_held(_languages(pairs), pairs)
     return rules
 
 
 def _free_text(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
     texts = [text for text, _ in pairs]
-    closing = first_held(_closings(texts), pairs)
-    rules = list(closing)
+    only_choice = [type(rule) for rule in layout] == [Choice]
+    if only_choice and all(count(text, "words") <= _MAX_TAG_WORDS + 3 for text in texts):
+        return first_held([_ONE_LINE], pairs)
+    rules = first_held(_closings(texts), pairs)
     if not any(isinstance(rule, Headings) for rule in layout):
-        is_prose = any(not isinstance(rule, Ending) or rule.ending for rule in closing)
-        rules += _lines_and_sentences(pairs, is_prose and not layout)
-    if not any(isinstance(rule, Choice) for rule in layout) or len(rules) > 0:
-        rules += first_held([_length(texts, length_unit(texts))], pairs)
-    return rules + first_held(_cases(texts), pairs) + first_held(_languages(pairs), pairs)
+        punctuated = any(
+            not isinstance(rule, Ending) or rule.ending.endswith(FULL_STOPS) for rule in rules
+        )
+        rules += _lines_and_sentences(pairs, is_prose=punctuated and not layout)
+    rules += first_held([_length(texts, length_unit(texts))], pairs)
+    return rules + _case(pairs) + first_held(_languages(pairs), pairs)
 
 
 def _prefix(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
@@ -90,7 +106,9 @@ def _prefix(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
 
 def _ending(texts: Sequence[str]) -> str:
     ends = [_TOKEN.findall(text[-_MAX_AFFIX_CHARACTERS:])[::-1] for text in texts]
-    return "".join(reversed(_shared_start(ends))).strip()
+    ending = "".join(reversed(_shared_start(ends))).strip()
+    # The stop before a closing phrase belongs to the sentence that precedes it.
+    return ending.lstrip(".,。， \n") if cased_words(ending) else ending
 
 
 def _shared_start(sequences: Sequence[Sequence[str]]) -> list[str]:
@@ -138,7 +156,7 @@ def _openers(texts: Sequence[str]) -> tuple[str, ...]:
 def _lines_and_sentences(pairs: Sequence[Pair], is_prose: bool) -> list[Rule]:
     if is_prose and (single := first_held([Length(unit="sentences", low=1, high=1)], pairs)):
         return single
-    one_line = first_held([Length(unit="lines", low=1, high=1)], pairs)
+    one_line = first_held([_ONE_LINE], pairs)
     if one_line and not is_prose:
         return one_line
     unit: Unit = "sentences" if one_line else "lines"
@@ -155,25 +173,30 @@ def _length(texts: Sequence[str], unit: Unit) -> Length:
     return Length(unit=unit, low=low, high=high, typical=typical)
 
 
-def _cases(texts: Sequence[str]) -> Iterator[Case]:
+def _case(pairs: Sequence[Pair]) -> list[Rule]:
+    texts = [text for text, _ in pairs]
     # In a script without case, the odd Latin name is no evidence.
-    if sum(text.lower() != text.upper() for text in texts) >= 0.8 * len(texts) and (
-        length_unit(texts) == "words"
-    ):
-        for style in get_args(CaseStyle):
-            yield Case(style=style)
+    cased = sum(2 * len(_CASED.findall(text)) > len(text) for text in texts)
+    if cased < len(texts) / 2:
+        return []
+    found = first_held((Case(style=style) for style in get_args(CaseStyle)), pairs)
+    # Short titles and German nouns look like Title Case by chance.
+    return [rule for rule in found if rule.support >= 0.95]
 
 
 def _languages(pairs: Sequence[Pair]) -> Iterator[Language]:
+    """The language rules that may hold, the likelier first."""
     written = Counter(filter(None, (language_of(text) for text, _ in pairs)))
     if written.total() < len(pairs) / 5:
         return
-    usual = written.most_common(1)[0][0]
-    read = Counter(filter(None, (language_of(input) for _, input in pairs)))
-    fixed, following = Language(language=usual), Language()
-    # Where both hold, the rows on which they differ decide; naming a language helps small models.
+    fixed, following = Language(language=written.most_common(1)[0][0]), Language()
     comparable = [pair for pair in pairs if following.applies(*pair)]
     lead = following.tally(comparable)[0] - fixed.tally(comparable)[0]
-    if lead > 0.02 * len(comparable) or (lead >= 0 and read[usual] < 0.9 * read.total()):
+    read = Counter(filter(None, (language_of(input) for _, input in pairs)))
+    # A small model does better when told the language, but few rows cannot rule out a second one.
+    monolingual = (
+        len(pairs) >= _ENOUGH_TO_NAME_LANGUAGE and read[fixed.language] >= 0.97 * read.total()
+    )
+    if lead >= 0 and not monolingual:
         yield following
     yield fixed
