@@ -42,7 +42,7 @@ def bounds(sizes: Iterable[int]) -> tuple[int, int]:
     cut = int(len(ordered) * _TAIL)
     low, high = ordered[cut], ordered[-1 - cut]
     # A small sample has not met its extremes yet. Lengths spread by ratio, not by difference.
-    stretch = (high / max(low, 1)) ** (3 / len(ordered))
+    stretch = (max(high, 1) / max(low, 1)) ** (3 / len(ordered))
     return _rounded(low / stretch, up=False), _rounded(high * stretch, up=True)
 
 

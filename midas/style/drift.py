@@ -57,6 +57,9 @@ def _implies(old: Rule, new: Rule) -> bool:
             return old.prefix.startswith(new.prefix)
         case Template(), Prefix():
             return old.form.startswith(new.prefix)
+        case Prefix(), Template():
+            # A few exceptions to "Label:" make it read as a field with two values.
+            return SLOT.sub("", new.form).strip() == old.prefix[-1:]
         case Template(), Template():
             return len(SLOT.findall(new.form)) <= len(SLOT.findall(old.form))
         case JsonObject(), JsonObject():

@@ -156,7 +156,8 @@ def break_format(reference: str, rules: Sequence[Rule]) -> str:
     """The same words in a clearly wrong form: a control for checking a judge."""
     text = reference.strip()
     for rule in rules:
-        if isinstance(rule, Prefix):
+        # A prefix that ends in a word, unlike a label, is part of the content.
+        if isinstance(rule, Prefix) and not rule.prefix[-1:].isalnum():
             text = text.removeprefix(rule.prefix)
     tokens = re.sub(r'[{}"#*]|[:：,，;；|?？.。](?!\d)', " ", text).split() or [reference]
     shout = not reference.isupper()

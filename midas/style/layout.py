@@ -8,15 +8,8 @@ from itertools import combinations
 from midas.style import anatomy
 from midas.style.base_rule import Pair
 from midas.style.counting import bounds, first_held, holds, length_unit
-from midas.style.layout_rules import (
-    SLOT,
-    Bullets,
-    Choice,
-    Headings,
-    JsonObject,
-    OpenField,
-    Template,
-)
+from midas.style.field_rules import Choice, OpenField
+from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.rules import Rule
 
 _MAX_CHOICES = 24

@@ -12,17 +12,10 @@ from midas.rows import Row
 from midas.style.anatomy import Unit, count
 from midas.style.base_rule import Pair
 from midas.style.counting import MIN_ROWS, bounds, first_held, holds, length_unit, pairs_of
+from midas.style.field_rules import Choice, OpenField
 from midas.style.language import language_of
 from midas.style.layout import measure_layout
-from midas.style.layout_rules import (
-    SLOT,
-    Bullets,
-    Choice,
-    Headings,
-    JsonObject,
-    OpenField,
-    Template,
-)
+from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.rules import Rule
 from midas.style.wording_rules import (
     FULL_STOPS,

@@ -5,7 +5,8 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from midas.style.layout_rules import Bullets, Choice, Headings, JsonObject, OpenField, Template
+from midas.style.field_rules import Choice, OpenField
+from midas.style.layout_rules import Bullets, Headings, JsonObject, Template
 from midas.style.wording_rules import Case, Ending, Language, Length, Prefix, Question
 
 LayoutRule = Template | JsonObject | Choice | OpenField | Headings | Bullets
