@@ -1,16 +1,18 @@
 """Whether newer references still follow the rules measured on older ones."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from midas.frozen import Frozen
 from midas.rows import Row
 from midas.style.base_rule import Pair
 from midas.style.counting import pairs_of
+from midas.style.language import language_of
 from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.profile import measure
 from midas.style.rules import Rule
-from midas.style.wording_rules import Ending, Length, Prefix, Question
+from midas.style.wording_rules import Ending, Language, Length, Prefix, Question
 from midas.text import words
 
 # Rules fit the rows they were measured on a little better than any others.
@@ -73,10 +75,23 @@ def _implies(old: Rule, new: Rule) -> bool:
 
 def _broken(rule: Rule, pairs: Sequence[Pair]) -> BrokenRule | None:
     kept, total = rule.tally(pairs)
-    expected = rule.support - _SLACK
-    if kept >= expected * total or _chance_of_at_most(kept, total, expected) > _SIGNIFICANCE:
-        return None
-    return BrokenRule(rule=rule, old_support=rule.support, new_support=round(kept / total, 2))
+    if _falls_short(kept, total, rule.support - _SLACK) or _drops_a_language(rule, pairs):
+        return BrokenRule(rule=rule, old_support=rule.support, new_support=round(kept / total, 2))
+    return None
+
+
+def _drops_a_language(rule: Rule, pairs: Sequence[Pair]) -> bool:
+    """Whether one input language is no longer followed: a rare one hardly moves the support."""
+    if not isinstance(rule, Language) or rule.language:
+        return False
+    by_language = defaultdict(list)
+    for output, input in pairs:
+        by_language[language_of(input)].append((output, input))
+    return any(_falls_short(*rule.tally(group), rate=0.5) for group in by_language.values())
+
+
+def _falls_short(kept: int, total: int, rate: float) -> bool:
+    return kept < rate * total and _chance_of_at_most(kept, total, rate) <= _SIGNIFICANCE
 
 
 def _chance_of_at_most(kept: int, total: int, rate: float) -> float:

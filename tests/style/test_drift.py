@@ -54,3 +54,11 @@ def test_a_few_exceptions_are_not_drift_but_a_third_are(table):
 
 def test_no_rows_show_no_drift(table):
     assert not find_drift(measure(table(subject)), []).drifted
+
+
+def test_a_rare_language_that_is_no_longer_followed_is_drift(table):
+    languages = ("German", *["English"] * 14)
+    rules = measure(table(lambda w: w.phrase(), 300, 0, languages))
+    (found,) = find_drift(rules, table(lambda w: w.english(), 300, 1, languages)).broken
+    assert found.rule.name == "language"
+    assert found.new_support > 0.9

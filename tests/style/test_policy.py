@@ -34,7 +34,7 @@ rule = st.one_of(
         Prefix: {"prefix": text},
         Ending: {"ending": text | st.just("")},
         Length: size | {"typical": st.none() | st.integers(1, 99)},
-        Case: {},
+        Case: {"style": st.sampled_from(["lower case", "capital letters", "Title Case"])},
         Question: {"openers": texts | st.just(())},
         Language: {"language": st.sampled_from(["", *sorted(LANGUAGES)])},
         Template: {"form": text},
