@@ -38,4 +38,6 @@ class NeuralConfig(Section):
     bertscore: str | None = None
     """Left out: an English model for English references, otherwise a multilingual one."""
     bertscore_layer: PositiveInt | None = None
+    """Left out: the layer that bert-score lists for the model."""
     faithfulness: str = "facebook/bart-large-mnli"
+    """A classifier with the label `entailment`."""

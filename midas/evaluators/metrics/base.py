@@ -2,12 +2,14 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
 from midas.frozen import Frozen
+
+_BATCH_SIZE = 16
 
 
 class Case(Frozen):
@@ -46,7 +48,15 @@ class BlockingMetric(ABC):
         self._thread = ThreadPoolExecutor(max_workers=1)
 
     async def score(self, cases: Sequence[Case]) -> list[float]:
-        return await asyncio.wrap_future(self._thread.submit(self._score, cases))
+        scores: list[float] = []
+        for batch in in_batches(cases):
+            scores += await asyncio.wrap_future(self._thread.submit(self._score, batch))
+        return scores
 
     @abstractmethod
     def _score(self, cases: Sequence[Case]) -> list[float]: ...
+
+
+def in_batches(cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
+    """A few cases at a time, which bounds memory and lets a cancelled call stop soon."""
+    return (cases[start : start + _BATCH_SIZE] for start in range(0, len(cases), _BATCH_SIZE))

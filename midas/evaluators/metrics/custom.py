@@ -5,19 +5,19 @@ import importlib
 import inspect
 import reprlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from midas.errors import InputError, suggest
-from midas.evaluators.metrics.base import Case
+from midas.evaluators.metrics.base import Case, in_batches
 
 Function = Callable[..., Any]
 
 _OPTIONAL_PARAMETERS = ("input", "context", "references")
-_CONCURRENT_CASES = 16
 
 
 class CustomMetric:
@@ -32,8 +32,7 @@ class CustomMetric:
 
     async def score(self, cases: Sequence[Case]) -> list[float]:
         scores: list[float] = []
-        for start in range(0, len(cases), _CONCURRENT_CASES):
-            batch = cases[start : start + _CONCURRENT_CASES]
+        for batch in in_batches(cases):
             scores += await asyncio.gather(*map(self._best, batch))
         return scores
 
@@ -43,11 +42,20 @@ class CustomMetric:
         return max([self._checked(await self._call(case, text)) for text in references or [""]])
 
     async def _call(self, case: Case, reference: str) -> Any:
-        extras = {name: getattr(case, name) for name in self._wanted}
-        call = self._thread.submit(self._function, case.output, reference, **extras)
-        try:
-            value = await asyncio.wrap_future(call)
+        value = await asyncio.wrap_future(self._thread.submit(self._start, case, reference))
+        with self._explaining_errors():
             return await value if inspect.isawaitable(value) else value
+
+    def _start(self, case: Case, reference: str) -> Any:
+        extras = {name: getattr(case, name) for name in self._wanted}
+        # Caught in the thread, because a StopIteration cannot cross to the event loop.
+        with self._explaining_errors():
+            return self._function(case.output, reference, **extras)
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"the metric '{self._name}' raised {_describe(error)}; fix the function"

@@ -1,32 +1,43 @@
 """ROUGE F-measures with stemming: rouge-score's values on English, and right in every script.
 
-rouge-score supplies the stemming and ROUGE-Lsum. Its loops for the other three are replaced by
-faster ones that count the same things.
+ROUGE-Lsum is rouge-score's own. The other three use its stemmer, and count the same things faster.
 """
 
+import sys
 from functools import lru_cache
 from itertools import pairwise
 from types import SimpleNamespace
 
+from nltk.stem.porter import PorterStemmer
 from rapidfuzz.distance import LCSseq
 from rouge_score.rouge_scorer import RougeScorer
-from rouge_score.tokenizers import DefaultTokenizer
 
 from midas.evaluators.metrics.overlap import f_measure, shared
 from midas.text import words
 
-_ENGLISH = DefaultTokenizer(use_stemmer=True)
+_STEMMER = PorterStemmer()
+# Porter's rules are slow to try, and all of them need one of these endings.
+_ENDINGS = ("s", "e", "y", "i", "l", "ed", "ing", "er", "ator", "ion", "ism", "ic", "nt", "ou")
+_MOST_STEMS = 100_000
 
 
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    # The English tokeniser would drop every letter beyond ASCII.
-    return _ENGLISH.tokenize(word)[0] if word.isascii() else word
+class _StemTable(dict[str, str]):
+    """Each word's stem, worked out once. A plain dict is read faster than `lru_cache`."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MOST_STEMS:
+            self.clear()
+        has_stem = len(word) > 3 and word.endswith(_ENDINGS) and word.isascii()
+        stem = self[word] = sys.intern(_STEMMER.stem(word) if has_stem else word)
+        return stem
+
+
+_STEM_TABLE = _StemTable()
 
 
 @lru_cache(maxsize=512)
 def _stems(text: str) -> tuple[str, ...]:
-    return tuple(map(_stem, words(text)))
+    return tuple(map(_STEM_TABLE.__getitem__, words(text)))
 
 
 _BY_LINE = RougeScorer(["rougeLsum"], tokenizer=SimpleNamespace(tokenize=_stems))
