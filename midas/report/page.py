@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from midas.report import formats
 
+_STYLESHEETS = ("theme.css", "page.css", "charts.css", "run.css", "family.css", "rows.css")
 _FILTERS = (
     formats.counted,
     formats.dollars,
@@ -38,7 +39,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {function.__name__: function for function in _FILTERS}
-    style, script = _static("page.css", "charts.css", "run.css"), _static("run.js")
+    style, script = _static(*_STYLESHEETS), _static("run.js")
     environment.globals |= {
         "style": Markup(style),
         "script": Markup(script),
