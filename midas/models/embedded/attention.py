@@ -1,11 +1,15 @@
 """Attention over several sequences laid end to end in one row, so that nothing is padding."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
+
+FEW_ROWS = 32
+"""Below this many query rows, one fused call costs less than several plain ones."""
+TILE_ROWS = 192
+"""The attention scores of this many rows stay in the processor's cache."""
 
 
 @dataclass
@@ -19,14 +23,11 @@ class Span:
     """The sequence's keys and values: [layer, key or value, head, position, feature]."""
     predictions: int
     """How many of the last tokens need logits."""
+    _masks: dict[int | None, torch.Tensor | None] = field(default_factory=dict, init=False)
 
     @property
     def end(self) -> int:
         return self.start + len(self.tokens)
-
-    @cached_property
-    def _masks(self) -> dict[int | None, torch.Tensor | None]:
-        return {}
 
     def mask(self, window: int | None, group: int) -> torch.Tensor | None:
         """What each token may not see, repeated for the query heads that share a key head."""
@@ -65,6 +66,21 @@ def attend(
         memory[:, :, span.start :] = added
         keys, values = memory.chunk(2)
         mask = span.mask(sliding_window, group)
-        outputs.append(scaled_dot_product_attention(asked, keys, values, mask, scale=scaling))
+        outputs.append(_weigh(asked, keys, values, mask, scaling or features**-0.5))
     output = torch.cat(outputs, dim=2).view(1, key_heads, -1, group, features)
     return output.transpose(1, 2).flatten(2, 3), None
+
+
+def _weigh(
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    values: torch.Tensor,
+    mask: torch.Tensor | None,
+    scale: float,
+) -> torch.Tensor:
+    if mask is None or len(mask) < FEW_ROWS or not (mask.is_cpu and mask.dtype == torch.bfloat16):
+        return scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+    # On a CPU the fused kernel gains nothing from bfloat16. Plain products run twice as fast.
+    keys, values = keys.contiguous().mT, values.contiguous()
+    tiles = zip((queries * scale).split(TILE_ROWS, dim=2), mask.split(TILE_ROWS), strict=True)
+    return torch.cat([(tile @ keys).add_(hide).softmax(-1) @ values for tile, hide in tiles], dim=2)

@@ -16,14 +16,16 @@ from midas.models.embedded.request import PromptTooLong, Request
 
 MAX_BATCH = 32
 STEP_TOKENS = 512
-BATCH_BYTES = 3 * 2**30
+"""Prompt tokens read in one pass. More are no faster, and keep the replies waiting."""
+BATCH_BYTES = 2 * 2**30
+"""No request joins a batch whose keys and values take this much."""
 PREFIX_BYTES = 2**30
+BLOCKS_WORTH_WAITING = 4
 
 
 class Engine:
     """Serves `arrivals` on one thread. Other threads may append to it, and set `closed`."""
 
-    @torch.inference_mode()
     def __init__(self, folder: Path) -> None:
         self.arrivals: deque[Request] = deque()
         self.closed = False
@@ -40,13 +42,13 @@ class Engine:
         self._prefixes = PrefixCache(PREFIX_BYTES // self._network.bytes_per_token)
         self._batch: list[Generation] = []
 
-    @torch.inference_mode()
     def run_until_idle(self) -> None:
         """Work until every request that has arrived is answered, failed or cancelled."""
         while self.arrivals or self._batch:
             self._admit()
             try:
-                self._step()
+                with torch.inference_mode():
+                    self._step()
             except Exception as error:
                 for generation in self._batch:
                     generation.request.settle(error)
@@ -104,7 +106,7 @@ class Engine:
             generation.filled = self._prefixes.restore(blocks, generation.memory, generation.filled)
             unread = blocks[generation.filled // BLOCK_TOKENS :]
             # If another request reads a long stretch of this prompt now, wait a step and copy it.
-            if len(being_read.intersection(unread)) < 4:
+            if len(being_read.intersection(unread)) < BLOCKS_WORTH_WAITING:
                 spans[generation] = generation.reading_span(room)
                 room -= len(spans[generation].tokens)
                 being_read.update(unread)

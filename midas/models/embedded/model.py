@@ -1,7 +1,6 @@
 """The embedded model as an event loop sees it."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from midas.errors import InputError
 from midas.models.embedded.files import locate
 from midas.models.embedded.request import Completion, Request
+from midas.models.embedded.tuning import keep_freed_memory, shorten_spinning
 
 if TYPE_CHECKING:
     from midas.models.embedded.engine import Engine
@@ -52,9 +52,8 @@ class EmbeddedModel:
 
 
 def _load_engine(folder: Path) -> "Engine":
-    # By default an idle OpenMP thread spins for milliseconds. When another process takes a core,
-    # it spins on the one that its partner needs. This is read once, as PyTorch is imported.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    shorten_spinning()
+    keep_freed_memory()
     from midas.models.embedded.engine import Engine
 
     return Engine(folder)

@@ -22,7 +22,8 @@ class Network:
         self._dtype = _fastest_dtype(self._device)
         self._model = AutoModelForCausalLM.from_pretrained(
             folder, dtype=self._dtype, trust_remote_code=False, use_safetensors=True
-        ).to(self._device)
+        )
+        self._model.requires_grad_(False).to(self._device)
         if self._device.type == "cpu" and self._dtype == torch.bfloat16:
             _prepack_linear_layers(self._model)
         self._layers, self._heads, self._features = self._probe_attention()
@@ -97,7 +98,7 @@ def _prepack_linear_layers(model: torch.nn.Module) -> None:
     for layer in model.modules():
         if type(layer) is torch.nn.Linear:
             layer.forward = _prepacked_product(layer.weight, layer.bias)
-            layer.weight = torch.nn.Parameter(layer.weight.new_empty(0))
+            layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
 
 
 def _prepacked_product(weight: torch.Tensor, bias: torch.Tensor | None) -> Any:
