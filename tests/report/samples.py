@@ -46,9 +46,9 @@ def figures(prompt, rouge1, tokens, usd=0.0002):
 
 def row(number, input, before, after, gain, reference="Issue: card refused", reasons=""):
     return records.TestedRow(
-        row=Row(id=number, input=input, references=(reference,)),
-        before=Outcome(row=number, output=before, scores={}),
-        after=Outcome(row=number, output=after, scores={}, explanation=reasons),
+        row=Row(id=number - 1, input=input, references=(reference,)),
+        before=Outcome(row=number - 1, output=before, scores={}),
+        after=Outcome(row=number - 1, output=after, scores={}, explanation=reasons),
         score_before=40,
         score_after=40 + gain,
     )
@@ -141,7 +141,7 @@ def huge_run():
     family = [candidate("0", prompt=SEED, origin="seed")]
     family += [candidate(str(n), str((n - 1) // 2 * 2), score=n / 4) for n in range(1, 300)]
     long_text = "The printer jams on every second page. " * 100 + "x" * 400
-    rows = [row(n, f"{long_text} code{n}z", "Jam", long_text, n % 50 - 20) for n in range(500)]
+    rows = [row(n, f"{long_text} code{n}z", "Jam", long_text, n % 50 - 20) for n in range(1, 501)]
     return with_result(changed(finished_run(), rows=tuple(rows)), candidates=tuple(family))
 
 
