@@ -3,8 +3,6 @@
 FILE_BYTES = 4 * 10**9
 WORKBOOK_BYTES = 10**9
 """Unpacked. A sheet is held in memory whole."""
-SHEET_CELLS = 50_000_000
-"""From the first used cell to the last, empty ones included."""
 CELL_CHARACTERS = 10_000_000
 RECORD_CHARACTERS = 100_000_000
 NESTING = 32

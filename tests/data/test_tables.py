@@ -106,7 +106,7 @@ REFUSED = {
     "deep.jsonl": ('{"body": ' + "[" * 33 + "]" * 33 + "}", "record 1: .*nested over 32"),
     "deeper.jsonl": ('{"body": ' + "[" * 100_000, "nested over 32"),
     "sheets.xlsx": (workbook(May=GRID, June=GRID), "'May', 'June'.*--sheet"),
-    "sparse.xlsx": (workbook(May=[*GRID, *[[]] * 4000, {"XFD": 1}]), "up to XFD4004"),
+    "sparse.xlsx": (workbook(May=[*GRID, *[[]] * 7000, {"XFD": 1}]), "delete stray cells"),
     "text.xlsx": (as_csv(), "cannot be read as a workbook"),
     "text.parquet": (as_csv(), "cannot be read as Parquet"),
     "tickets.pdf": ("", "unknown format"),

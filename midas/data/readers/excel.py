@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,6 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 from midas.data import limits
 from midas.data.cells import readable, whole_as_int
@@ -22,8 +20,6 @@ from midas.data.readers.grid import Rows, find_header, head_of, table_of_grid
 from midas.data.readers.table import Table
 from midas.errors import InputError, suggest
 from midas.text import fingerprint
-
-_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3}\d{1,7})"')
 
 
 def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
@@ -34,8 +30,10 @@ def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
             name = _named_sheet(book, sheet, path) if sheet else _best_sheet(book, wanted, path)
             cells = book.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile) as error:
+        too_wide = "Cell limit" in str(error)
+        remedy = "delete stray cells far from the table" if too_wide else "save it with no password"
         raise InputError(
-            f"{path} cannot be read as a workbook ({error}); save it again, with no password"
+            f"{path} cannot be read as a workbook ({error}); {remedy}, or export it as CSV"
         ) from None
     table = table_of_grid(partial(_rows, cells), wanted, f"{path}, sheet '{name}'")
     return replace(table, for_excel=True)
@@ -45,20 +43,10 @@ def _refuse_oversize(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        parts = archive.infolist()
-        if sum(part.file_size for part in parts) > limits.WORKBOOK_BYTES:
+        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise InputError(
                 f"{path} unpacks to over {limits.WORKBOOK_BYTES / 1e9:g} GB; save it as CSV"
             )
-        for part in parts:
-            with archive.open(part) as file:
-                last = _LAST_CELL.search(file.read(4096))
-            row, column = xl_cell_to_rowcol(last[1].decode()) if last else (0, 0)
-            if last and (row + 1) * (column + 1) > limits.SHEET_CELLS:
-                raise InputError(
-                    f"{path} has a sheet of over {limits.SHEET_CELLS:,} cells, up to "
-                    f"{last[1].decode()}; delete its unused rows and columns, or save it as CSV"
-                )
 
 
 def _named_sheet(book: CalamineWorkbook, sheet: str, path: Path) -> str:
