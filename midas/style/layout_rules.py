@@ -37,6 +37,15 @@ class Template(BaseRule):
 
     @property
     def text(self) -> str:
+        if "\n" in self.form:
+            return self.written
+        # Small models copy any quotes around a form, and respell its labels unless shown the start.
+        start = SLOT.split(self.form)[0].strip()
+        verb = f"Start with {quote(start)} and use" if start else "Use"
+        return f"{verb} exactly this form: {self.form}"
+
+    @property
+    def written(self) -> str:
         form_lines = self.form.split("\n")
         what = "these lines" if len(form_lines) > 1 else "this form"
         return f"Use exactly {what}: {listed(form_lines)}."

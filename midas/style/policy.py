@@ -40,7 +40,9 @@ class Policy(Frozen):
 
     def block(self) -> str:
         """All the rules, numbered, for a model."""
-        measured = (rule.text for rule in self.measured)
+        # Small models keep a template better when it comes after the rules for its fields.
+        ordered = sorted(self.measured, key=lambda rule: rule.kind == "template")
+        measured = (rule.text for rule in ordered)
         rules = dict.fromkeys((*self.static, *measured, *self.learned, *self.feedback))
         return "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1))
 

@@ -88,6 +88,11 @@ def test_the_block_numbers_every_rule_and_hides_the_figures():
     ]
 
 
+def test_the_block_gives_a_template_last_and_without_quotes():
+    policy = Policy(measured=(Template(form="A: <A>, B: <B>"), Choice(field="A", values=("x",))))
+    assert policy.block().endswith('2. Start with "A:" and use exactly this form: A: <A>, B: <B>')
+
+
 def test_violations_name_their_rule_and_lower_the_score():
     assert POLICY.violations("Level: odd", "") == [
         'field Level: has "odd"; use one of "low", "high"'

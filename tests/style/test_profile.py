@@ -77,7 +77,7 @@ def by_name(rows):
 @pytest.mark.parametrize(("style", "expected"), STYLES.values(), ids=STYLES)
 def test_recovers_a_style_and_it_holds_on_other_rows(table, style, expected):
     policy = Policy(measured=measure(table(style)))
-    assert set(expected) <= {rule.text for rule in policy.measured}
+    assert set(expected) <= {rule.written for rule in policy.measured}
     assert min(policy.keep_rates(pairs_of(table(style, seed=1)))) >= 0.9
     assert Policy.from_markdown(policy.to_markdown()) == policy
 

@@ -46,7 +46,7 @@ ENGLISH = "The printer is not on the network."
 )
 def test_a_rule_passes_good_output_and_explains_bad(sentence, good, bad, feedback):
     rule = read_rule(sentence)
-    assert rule.text == sentence
+    assert rule.written == sentence
     assert rule.violation(good, GERMAN) is None
     assert rule.violation(bad, GERMAN) == feedback
 
