@@ -33,12 +33,9 @@ def optimize(
     population: int | None = None,
     shots: int | None = None,
     race_rows: int | None = None,
-    length_penalty: float = 0.0,
+    length_penalty: float = 0.05,
 ) -> None:
-    """Evolve `population` prompts with up to `shots` examples, racing on up to `race_rows`.
-
-    The length penalty is off because only ROUGE-1 is refereed.
-    """
+    """Evolve `population` prompts with up to `shots` examples, racing on up to `race_rows`."""
     assignment, row_tokens = session.assignment, session.row_tokens
     # Its defaults (10 prompts, 5 examples, blocks of 30) can spend a whole budget on one step.
     candidate_budget = assignment.budget / (_STEPS_WANTED * _OFFSPRING)

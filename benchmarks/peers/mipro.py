@@ -22,6 +22,8 @@ _TRIALS_WANTED = 14
 _FEWEST_VALIDATION_ROWS = 12
 _SUMMARY_CALLS = 10
 _SUMMARY_SHARE = 0.05
+# Each call of the data summary repeats all earlier replies, however few rows it shows.
+_WORDY_SUMMARY_TOKENS = CRITIC_MAX_TOKENS * _SUMMARY_CALLS**2 / 2
 # Repeated trials are free, so the budget alone might never end the search.
 _MOST_TRIALS = 200
 
@@ -31,6 +33,7 @@ def optimize(
     demos: int | None = None,
     candidates: int | None = None,
     validation_rows: int | None = None,
+    data_summary: bool | None = None,
 ) -> None:
     """Search pairs of `candidates` instructions and as many sets of `demos` examples."""
     assignment, row_tokens = session.assignment, session.row_tokens
@@ -42,6 +45,8 @@ def optimize(
     )
     candidates = candidates or clamp(assignment.budget / (rows * call_tokens) * 2 / 3, 3, 18)
     summary_rows = assignment.budget * _SUMMARY_SHARE / row_tokens
+    if data_summary is None:
+        data_summary = assignment.budget * 2 * _SUMMARY_SHARE > _WORDY_SUMMARY_TOKENS
     print(f"MIPROv2: {candidates} candidates, {demos} examples, {rows} validation rows")
 
     # Within a run its cache saves it tokens; on disk it would carry them between runs.
@@ -59,12 +64,13 @@ def optimize(
             minibatch=False,
             # Describing a program of one step would triple the critic's calls and tell it nothing.
             program_aware_proposer=False,
+            data_aware_proposer=data_summary,
             view_data_batch_size=clamp(summary_rows / _SUMMARY_CALLS, 2, 10),
         )
 
 
 class _BudgetSpent(Exception):
-    pass
+    """The only way to end the search. Optuna logs it as a failed trial."""
 
 
 class _ForgivingAdapter(dspy.ChatAdapter):  # type: ignore[misc]

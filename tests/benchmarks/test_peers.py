@@ -33,7 +33,7 @@ def run(trial, referee, log=None):
     return asyncio.run(serve())
 
 
-@pytest.mark.parametrize("peer", ["gepa", "mipro", "capo"])
+@pytest.mark.parametrize("peer", ["gepa", 'mipro:{"data_summary": true}', "capo"])
 def test_a_peer_spends_its_budget_and_is_scored_as_it_ran(peer, tmp_path):
     trial, referee, log = trial_of(peer), Referee(tmp_path), io.StringIO()
     outcome = run(trial, referee, log)
