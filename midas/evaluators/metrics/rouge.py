@@ -1,6 +1,6 @@
 """ROUGE F-measures with stemming: rouge-score's values on English, and right in every script.
 
-ROUGE-Lsum is rouge-score's own. The other three use its stemmer, and count the same things faster.
+ROUGE-Lsum runs on rouge-score. The other three count the same things faster, without its imports.
 """
 
 import sys
@@ -8,16 +8,12 @@ from functools import lru_cache
 from itertools import pairwise
 from types import SimpleNamespace
 
-from nltk.stem.porter import PorterStemmer
 from rapidfuzz.distance import LCSseq
-from rouge_score.rouge_scorer import RougeScorer
 
 from midas.evaluators.metrics.overlap import f_measure, shared
+from midas.evaluators.metrics.porter import stem
 from midas.text import words
 
-_STEMMER = PorterStemmer()
-# Porter's rules are slow to try, and all of them need one of these endings.
-_ENDINGS = ("s", "e", "y", "i", "l", "ed", "ing", "er", "ator", "ion", "ism", "ic", "nt", "ou")
 _MOST_STEMS = 100_000
 
 
@@ -27,9 +23,8 @@ class _StemTable(dict[str, str]):
     def __missing__(self, word: str) -> str:
         if len(self) >= _MOST_STEMS:
             self.clear()
-        has_stem = len(word) > 3 and word.endswith(_ENDINGS) and word.isascii()
-        stem = self[word] = sys.intern(_STEMMER.stem(word) if has_stem else word)
-        return stem
+        self[word] = sys.intern(stem(word) if len(word) > 3 and word.isascii() else word)
+        return self[word]
 
 
 _STEM_TABLE = _StemTable()
@@ -38,9 +33,6 @@ _STEM_TABLE = _StemTable()
 @lru_cache(maxsize=512)
 def _stems(text: str) -> tuple[str, ...]:
     return tuple(map(_STEM_TABLE.__getitem__, words(text)))
-
-
-_BY_LINE = RougeScorer(["rougeLsum"], tokenizer=SimpleNamespace(tokenize=_stems))
 
 
 def rouge_1(output: str, reference: str) -> float:
@@ -63,4 +55,7 @@ def rouge_l(output: str, reference: str) -> float:
 
 def rouge_lsum(output: str, reference: str) -> float:
     """ROUGE-L taken line by line, so that the order of lines does not matter."""
-    return 100 * float(_BY_LINE.score(reference, output)["rougeLsum"].fmeasure)
+    from rouge_score.rouge_scorer import RougeScorer
+
+    scorer = RougeScorer(["rougeLsum"], tokenizer=SimpleNamespace(tokenize=_stems))
+    return 100 * float(scorer.score(reference, output)["rougeLsum"].fmeasure)

@@ -17,10 +17,6 @@ FUNCTIONS = {
 ORIGINAL = RougeScorer(list(FUNCTIONS), use_stemmer=True)
 PIECES = ["run", "Running", "runs", "sky", "skies", "was", "a", "1990s", "it's", "\n", ". ", "_"]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(st.characters(max_codepoint=127), max_size=4))
-SUFFIXES = """s sses ies ied eed ed ing y ational tional enci anci izer bli alli entli eli ousli
-    ization ation ator alism iveness fulness ousness aliti iviti biliti fulli logi icate ative alize
-    iciti ical ful ness al ance ence er ic able ible ant ement ment ent tion ou ism ate iti ous ive
-    ize e ll"""
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -28,11 +24,6 @@ SUFFIXES = """s sses ies ied eed ed ing y ational tional enci anci izer bli alli
 def test_equal_to_rouge_score_on_ascii(output, reference):
     for name, expected in ORIGINAL.score(reference, output).items():
         assert FUNCTIONS[name](output, reference) == pytest.approx(100 * expected.fmeasure)
-
-
-def test_no_suffix_of_porters_is_skipped():
-    for word in (f"demonstra{link}{suffix}" for suffix in SUFFIXES.split() for link in ("", "t")):
-        assert rouge._stems(word) == (rouge._STEMMER.stem(word),)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -65,9 +56,10 @@ def test_the_table_of_stems_is_bounded(monkeypatch):
     assert len(rouge._STEM_TABLE) <= 3
 
 
-def test_logging_is_left_alone():
+def test_only_lsum_imports_nltk_and_logging_is_left_alone():
     code = (
-        "import logging; from midas.evaluators.metrics.rouge import rouge_lsum;"
-        "rouge_lsum('a b', 'a c'); assert not logging.root.handlers"
+        "import logging, sys; from midas.evaluators.metrics import rouge;"
+        "rouge.rouge_1('cats', 'cat'); assert not {'nltk', 'numpy'} & set(sys.modules);"
+        "rouge.rouge_lsum('a b', 'a c'); assert not logging.root.handlers"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
