@@ -26,7 +26,7 @@ def write_plot(fields: Mapping[str, Field], title: str, path: Path) -> None:
     columns = min(len(fields), _MOST_COLUMNS)
     rows = ceil(len(fields) / columns)
     figure = Figure(figsize=(4 + 3.5 * columns, 1 + 3 * rows), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(title, fontsize="small")
     systems = list(dict.fromkeys(system for field in fields.values() for system in field))
     lines = {}
     for index, (task, field) in enumerate(fields.items(), 1):
