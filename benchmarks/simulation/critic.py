@@ -9,6 +9,7 @@ from benchmarks.simulation.rules import TOPICS
 
 _MOST_INSIGHT = 0.32
 _GUESS, _DROP = 0.65, 0.15
+_TRUST_IN_HINTS = 0.5
 _KEEP_IN_MERGE = 0.75
 _DRIFT_IN_REPHRASING = 0.4
 
@@ -21,11 +22,13 @@ class Critic:
         self._request = request
         self._rng = rng
 
-    def revise(self, topics: Set[str], failed: Set[str] = frozenset()) -> set[str]:
-        """The topics after one or two edits. Guesses avoid the topics in `failed`."""
+    def revise(
+        self, topics: Set[str], failed: Set[str] = frozenset(), hinted: Set[str] = frozenset()
+    ) -> set[str]:
+        """The topics after one or two edits. Guesses avoid `failed` and favour `hinted`."""
         revised = set(topics)
         for _ in range(self._rng.randint(1, 2)):
-            revised ^= self._edit(revised, failed)
+            revised ^= self._edit(revised, failed, hinted)
         return revised
 
     def merge(self, first: Set[str], second: Set[str]) -> set[str]:
@@ -38,10 +41,12 @@ class Critic:
         drifts = self._rng.random() < _DRIFT_IN_REPHRASING
         return set(topics) ^ (self._guess(topics, frozenset()) if drifts else set())
 
-    def _edit(self, topics: Set[str], failed: Set[str]) -> set[str]:
+    def _edit(self, topics: Set[str], failed: Set[str], hinted: Set[str]) -> set[str]:
         clues = self._clues(topics)
         if self._rng.random() < _MOST_INSIGHT * (1 - 0.5 ** len(clues)):
             return {self._rng.choice(clues)}
+        if (unused := sorted(hinted - topics)) and self._rng.random() < _TRUST_IN_HINTS:
+            return {self._rng.choice(unused)}
         return self._guess(topics, failed)
 
     def _clues(self, topics: Set[str]) -> list[str]:

@@ -76,7 +76,10 @@ class Respondent:
         return f"<instruction>{self._write(prompt, revised)}</instruction>"
 
     def _numbered_rules(self) -> str:
-        lines = self._observations(self._critic.revise(set()))
+        known = rules.stated(self._request)
+        merges_lists = known and not self._tagged("case")
+        topics = self._one_or_two(known) if merges_lists else self._critic.revise(known) - known
+        lines = self._observations(topics)
         return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
 
     def _prompt_to_revise(self) -> str:
@@ -86,7 +89,9 @@ class Respondent:
 
     def _revise(self, prompt: str) -> set[str]:
         tried = " ".join(self._tagged("failed_prompt") + self._tagged("earlier_prompt"))
-        return self._critic.revise(rules.stated(prompt), failed=rules.stated(tried))
+        topics, failed = rules.stated(prompt), rules.stated(tried)
+        house_rules = rules.stated(self._request) - topics - failed
+        return self._critic.revise(topics, failed, hinted=house_rules)
 
     def _tagged(self, tag: str) -> list[str]:
         pattern = rf"<{tag}\b[^>]*>((?:(?!<{tag}\b).)*?)</{tag}>"
@@ -147,4 +152,4 @@ def _critique(prompt: str, revised: Set[str]) -> str:
         f"It should {'stop asking' if topic in topics else 'ask'} for the {topic}."
         for topic in sorted(topics ^ revised)
     ]
-    return f"<Critique>{' '.join(advice) or 'The wording could be clearer.'}</Critique>"
+    return f"<Critique>\n- {' '.join(advice) or 'The wording could be clearer.'}</Critique>"

@@ -136,3 +136,15 @@ def test_a_begun_reply_is_continued():
         {"role": "assistant", "content": "<instruction>"},
     ]
     assert TASK.reply("critic", messages).startswith("Summarise")
+
+
+def test_the_critic_takes_up_a_house_rule_that_its_request_shows():
+    house_rule = rules.sentence(HARMFUL[0])
+    proposals = suggested_topics(revision_request(SEED_PROMPT, [], house_rule))
+    assert np.mean([HARMFUL[0] in topics for topics in proposals]) > 0.4
+
+
+def test_merging_lists_of_rules_keeps_no_more_than_one_call_could_find():
+    request = f"{prompt_with(WANTED)} Merge these into numbered rules."
+    for topics in suggested_topics(request, samples=20):
+        assert 1 <= len(topics) <= 2 and topics <= set(WANTED)
