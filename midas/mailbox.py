@@ -12,6 +12,7 @@ FailureKind = Literal[
     "rate_limit",
     "parameter",
     "lost",
+    "empty",
     "too_long",
     "refused",
     "unparsable",
@@ -26,6 +27,7 @@ class Failure(Frozen):
     kind: FailureKind
     message: str
     retry_after: float | None = None
+    may_be_billed: bool = False
 
 
 class Request(Frozen, Generic[ReplyT]):

@@ -120,6 +120,11 @@ class ModelsConfig(Section):
             return self.of("critic") if role == "rewriter" else self.default
         return own.inheriting(self.default)
 
+    def with_generator(self, other: ModelConfig) -> "ModelsConfig":
+        """These models with another generator, which inherits from the old one as a role would."""
+        roles = {role: self.of(role) for role in ROLES}
+        return ModelsConfig(**roles | {"generator": other.inheriting(roles["generator"])})
+
     @field_validator("*", mode="before")
     @classmethod
     def _name_alone(cls, given: Any) -> Any:

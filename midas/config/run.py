@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
@@ -23,6 +23,7 @@ from midas.config.strategies import (
 )
 from midas.errors import InputError, suggest
 
+SectionT = TypeVar("SectionT", bound=Section)
 MetricSpec = str | Callable[..., Any]
 ActorKind = Literal["evaluator", "generator", "scorer", "critic", "patterns", "gateway", "neural"]
 
@@ -47,7 +48,9 @@ class RayConfig(Section):
     @classmethod
     def _is_not_a_client_url(cls, address: str | None) -> str | None:
         if address and "://" in address:
-            raise ValueError("run on a node of the cluster, or through `ray job submit`, with 'auto'")
+            raise ValueError(
+                "run on a node of the cluster, or through `ray job submit`, with 'auto'"
+            )
         return address
 
 
@@ -68,6 +71,7 @@ class Config(Section):
     budget: BudgetConfig = Field(default_factory=BudgetConfig)
     final_test: bool = True
     seed: int = 0
+    split_seed: int | None = None
     out: Path | None = None
     ray: RayConfig = Field(default_factory=RayConfig)
     judge: JudgeConfig = Field(default_factory=JudgeConfig)
@@ -87,14 +91,18 @@ class Config(Section):
 
     @classmethod
     def parse(cls, settings: dict[str, Any]) -> Self:
-        """Validate plain settings, and report a mistake in one line."""
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            raise InputError(describe_mistake(error)) from None
+        return validated(cls, settings)
 
 
-def describe_mistake(error: ValidationError) -> str:
+def validated(kind: type[SectionT], settings: Any) -> SectionT:
+    """Settings of a kind, or an error that reports the mistake in one line."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(_describe_mistake(error)) from None
+
+
+def _describe_mistake(error: ValidationError) -> str:
     """The first thing wrong with some settings, and where it is."""
     first = error.errors()[0]
     # Pydantic lists the branches of a union among the keys.

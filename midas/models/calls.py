@@ -1,6 +1,6 @@
 """The messages that agents send to reach a model, and what calls cost."""
 
-from typing import Literal, Self, TypedDict
+from typing import Literal, Self
 
 from midas.config.models import Price, Role
 from midas.frozen import Frozen
@@ -10,9 +10,8 @@ Phase = Literal["search", "final"]
 """Only `final` calls may spend what the budget holds back."""
 
 
-class ChatMessage(TypedDict):
-    role: str
-    content: str
+ChatMessage = dict[str, str]
+"""Has the keys `role` and `content`."""
 
 
 class Completion(Frozen):

@@ -45,7 +45,8 @@ class WordIndex:
         for term, count in _terms(text).items():
             if posting := self._postings.get(term):
                 totals[posting[0]] += posting[1] * (1 + math.log(count))
-        return totals / self._norms
+        totals /= self._norms
+        return totals
 
 
 class EmbeddingIndex:

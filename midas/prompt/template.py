@@ -46,7 +46,9 @@ class Prompt(Frozen):
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
-        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+        return type(self)(
+            **{name: getattr(self, name) for name in type(self).model_fields} | changes
+        )
 
     def messages(self, input: str, context: str, shown: Sequence[Row]) -> list[ChatMessage]:
         """The request for one input. Examples fill `{examples}`, or else are earlier turns."""
@@ -59,7 +61,9 @@ class Prompt(Frozen):
             instruction, frame = split_instruction(self.template)
             system = f"{system}\n\n{instruction}".strip()
             for example in shown:
-                asked = _fill(frame, input=self._cut(example.input), context=self._cut(example.context))
+                asked = _fill(
+                    frame, input=self.cut(example.input), context=self.cut(example.context)
+                )
                 turns.append(ChatMessage(role="user", content=asked))
                 turns.append(ChatMessage(role="assistant", content=self._answer(example)))
             question = _fill(frame, input=input, context=context)
@@ -75,7 +79,8 @@ class Prompt(Frozen):
                 reply = re.split(f"</{tag}>", after, flags=re.IGNORECASE)[0]
         return reply.strip()
 
-    def _cut(self, text: str) -> str:
+    def cut(self, text: str) -> str:
+        """An example's input or context as this prompt shows it."""
         return clip(text, self.examples.input_tokens) if self.examples.input_tokens else text
 
     def _answer(self, example: Row) -> str:
@@ -83,8 +88,8 @@ class Prompt(Frozen):
         return f"<{tag}>{example.reference}</{tag}>" if tag else example.reference
 
     def _listed(self, example: Row) -> str:
-        context = f"Context: {self._cut(example.context)}\n" if example.context else ""
-        return f"{context}Input: {self._cut(example.input)}\nOutput: {self._answer(example)}"
+        context = f"Context: {self.cut(example.context)}\n" if example.context else ""
+        return f"{context}Input: {self.cut(example.input)}\nOutput: {self._answer(example)}"
 
 
 def _fill(template: str, **values: str) -> str:
@@ -108,3 +113,8 @@ def with_placeholders(text: str, *, context: bool) -> str:
         line_start = text.rfind("\n", 0, text.index("{input}")) + 1
         text = f"{text[:line_start]}{{context}}\n\n{text[line_start:]}"
     return text.strip()
+
+
+def without_placeholders(template: str) -> str:
+    """The wording of a template alone."""
+    return re.sub(r"\n{3,}", "\n\n", _PLACEHOLDER.sub("", template)).strip()

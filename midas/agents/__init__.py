@@ -1,0 +1,1 @@
+"""The Generator, Scorer, Critic and DataPattern agents, their messages and templates."""

@@ -1,0 +1,217 @@
+"""The Critic agent: says what is wrong with a prompt and writes a better one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from midas.agents import templates
+from midas.agents.consultant import Consultant, Question, fill, write_cases
+from midas.agents.messages import (
+    Criticise,
+    Optimise,
+    Proposal,
+    Rated,
+    Revise,
+    RewriteState,
+    ZeraState,
+)
+from midas.agents.replies import quote_data, quote_prompt, tagged
+from midas.config.models import ModelsConfig
+from midas.mailbox import Failure, Mailbox, Responder
+from midas.models.calls import Completion
+from midas.text import clip, estimate_tokens
+
+_REPLY_TOKENS = 1600
+_CRITIQUE_TOKENS = 1000
+_TEMPERATURE = 1.0
+
+
+class Critic(Responder):
+    def __init__(self, calls: Mailbox, models: ModelsConfig) -> None:
+        super().__init__(
+            {
+                Revise: self._revise,
+                Criticise: self._criticise,
+                Optimise: self._optimise,
+                RewriteState: self._rewrite_state,
+            }
+        )
+        self._consultant = Consultant(models, calls)
+        self._has_rewriter = models.rewriter is not None
+
+    async def _revise(self, request: Revise) -> Proposal | Failure:
+        write = partial(_write_revision, request)
+        if not self._has_rewriter:
+            question = _ask_for_prompt(
+                partial(write, templates.REVISE), "Suggestion", request.sample
+            )
+            both = replace(question, role="critic", opening="<Critique>\n-")
+            return await self._consultant.consult(both)
+        critique = await self._critique(partial(write, templates.CRITIQUE_ONLY), request.sample)
+        if isinstance(critique, Failure):
+            return critique
+        task = templates.REWRITE_ONLY.format(critique=quote_prompt(critique))
+        question = _ask_for_prompt(partial(write, task), "Suggestion", request.sample)
+        proposal = await self._consultant.consult(question)
+        if isinstance(proposal, Failure):
+            return proposal
+        return Proposal(template=proposal.template, critique=critique)
+
+    async def _criticise(self, request: Criticise) -> str | Failure:
+        aspects = request.aspects
+        steps = (
+            templates.ASPECT_STEPS[aspects]
+            if isinstance(aspects, str)
+            else templates.GIVEN_ASPECTS.format(aspects="; ".join(aspects))
+        )
+        write = partial(
+            fill,
+            templates.CRITICISE,
+            cases=partial(write_cases, request.cases),
+            setting=_setting(request),
+            prompt=quote_prompt(request.template),
+            steps=steps,
+        )
+        return await self._critique(write, request.sample)
+
+    async def _optimise(self, request: Optimise) -> Proposal | Failure:
+        placeholders = ", ".join(request.placeholders)
+        layout = templates.FREE_LAYOUT if placeholders else templates.FIXED_LAYOUT
+
+        def write(room: int) -> str:
+            return fill(
+                templates.OPTIMISE,
+                room,
+                partial(write_cases, request.cases),
+                setting=_setting(request),
+                history=_write_history(request.history, room * 2 // 3),
+                layout=layout.format(placeholders=placeholders),
+                steps=templates.REASON_FIRST if request.reasoning else templates.ANSWER_AT_ONCE,
+            )
+
+        question = _ask_for_prompt(write, "instruction", request.sample)
+        if request.reasoning:
+            question = replace(question, opening="")
+        return await self._consultant.consult(question)
+
+    async def _rewrite_state(self, request: RewriteState) -> ZeraState | Failure:
+        state = request.state
+
+        def write(room: int) -> str:
+            return fill(
+                templates.REWRITE_STATE,
+                room,
+                partial(write_cases, request.cases),
+                score=f"{request.score:.1f}",
+                history=_write_history((*request.recent, request.best), room // 3),
+                **{name: quote_prompt(text) for name, text in state.model_dump().items()},
+            )
+
+        def read(reply: Completion) -> ZeraState | None:
+            if template := tagged(reply.text, "user_prompt", complete=not reply.cut_off):
+                return ZeraState(
+                    template=template,
+                    system=tagged(reply.text, "system_prompt") or state.system,
+                    task_type=tagged(reply.text, "task_type") or state.task_type,
+                    task_description=tagged(reply.text, "task_description")
+                    or state.task_description,
+                )
+            return None
+
+        question = Question(
+            role="rewriter",
+            write=write,
+            read=read,
+            reminder=templates.TAG_REMINDER.format(tag="user_prompt"),
+            max_tokens=_REPLY_TOKENS,
+            temperature=_TEMPERATURE,
+            opening="<task_type>",
+            second_opening="<user_prompt>",
+            closing="</user_prompt>",
+            sample=request.sample,
+        )
+        return await self._consultant.consult(question)
+
+    async def _critique(self, write: Callable[[int], str], sample: str) -> str | Failure:
+        question = Question(
+            role="critic",
+            write=write,
+            # A critique is advice, so one without its tags or its end is still of use.
+            read=lambda reply: (
+                tagged(reply.text, "Critique", complete=True) or reply.text.strip() or None
+            ),
+            reminder=templates.TAG_REMINDER.format(tag="Critique"),
+            max_tokens=_CRITIQUE_TOKENS,
+            temperature=_TEMPERATURE,
+            opening="<Critique>\n-",
+            closing="</Critique>",
+            sample=sample,
+        )
+        return await self._consultant.consult(question)
+
+
+def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Question[Proposal]:
+    def read(reply: Completion) -> Proposal | None:
+        template = tagged(reply.text, tag, complete=not reply.cut_off)
+        critique = tagged(reply.text, "Critique") or ""
+        return Proposal(template=template, critique=critique) if template else None
+
+    return Question(
+        role="rewriter",
+        write=write,
+        read=read,
+        reminder=templates.TAG_REMINDER.format(tag=tag),
+        max_tokens=_REPLY_TOKENS,
+        temperature=_TEMPERATURE,
+        opening=f"<{tag}>",
+        second_opening=f"<{tag}>",
+        closing=f"</{tag}>",
+        sample=sample,
+    )
+
+
+def _write_revision(request: Revise, task: str, room: int) -> str:
+    policy = clip(quote_data(request.policy), room // 5)
+    failed = _newest_that_fit(
+        [f"<failed_prompt>{quote_prompt(text)}</failed_prompt>" for text in request.failed],
+        room // 8,
+    )
+    history = _write_history(request.history, room // 6)
+    return fill(
+        templates.REVISION,
+        room,
+        partial(write_cases, request.cases, input_tokens=request.input_tokens),
+        policy=policy and templates.POLICY.format(rules=policy),
+        history=history and f"{templates.HISTORY}\n{history}",
+        failed=failed and f"{templates.FAILED}\n{failed}",
+        prompt=clip(quote_prompt(request.current.template), room // 3),
+        score=f"{request.current.score:.1f}",
+        task=clip(task, room // 4 + estimate_tokens(templates.REVISE)),
+    )
+
+
+def _write_history(history: Sequence[Rated], room: int) -> str:
+    """The rated prompts that fit, worst first."""
+    entries = []
+    for rated in sorted(history, key=lambda rated: rated.score):
+        prompt = clip(quote_prompt(rated.template), room // 2)
+        entry = f'<earlier_prompt score="{rated.score:.1f}">{prompt}</earlier_prompt>'
+        if rated.critique:
+            entry += f"\nCritique: {clip(quote_prompt(rated.critique), room // 3)}"
+        entries.append(entry)
+    return _newest_that_fit(entries, room)
+
+
+def _newest_that_fit(entries: list[str], room: int) -> str:
+    while entries and estimate_tokens("\n".join(entries)) > room:
+        entries = entries[1:]
+    return "\n".join(entries)
+
+
+def _setting(request: Criticise | Optimise) -> str:
+    if request.frozen_prompt:
+        prompt = quote_prompt(request.frozen_prompt)
+        return templates.SUFFIX_SETTING.format(prompt=prompt, goal=request.goal)
+    if request.goal:
+        return templates.GOAL_SETTING.format(goal=request.goal)
+    return templates.TARGET_SETTING

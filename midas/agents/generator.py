@@ -1,0 +1,48 @@
+"""The Generator agent: fills a prompt and writes the output."""
+
+from collections.abc import Sequence
+
+from midas.agents import templates
+from midas.agents.messages import Generate, Generated
+from midas.mailbox import Failure, Mailbox, Responder
+from midas.models.calls import Call, ChatMessage
+from midas.prompt.pool import ExamplePool
+from midas.rows import Row
+
+
+class Generator(Responder):
+    def __init__(
+        self, calls: Mailbox, examples: Sequence[Row], max_tokens: int, temperature: float
+    ) -> None:
+        super().__init__({Generate: self._generate})
+        self._calls = calls
+        self._pool = ExamplePool(examples)
+        self._max_tokens = max_tokens
+        self._temperature = temperature
+
+    async def _generate(self, request: Generate) -> Generated | Failure:
+        prompt, row = request.prompt, request.row
+        shown = self._pool.pick(prompt.examples, row.input, row.group)
+        messages = prompt.messages(row.input, row.context, shown)
+        if repair := request.repair:
+            complaint = templates.REPAIR.format(violations="\n- ".join(repair.violations))
+            messages.append(ChatMessage(role="assistant", content=repair.output or "(nothing)"))
+            messages.append(ChatMessage(role="user", content=complaint))
+        call = Call(
+            role="generator",
+            messages=messages,
+            max_tokens=self._max_tokens,
+            temperature=self._temperature,
+            phase=request.phase,
+        )
+        completion = await self._calls.ask(call)
+        if isinstance(completion, Failure):
+            return completion
+        output = prompt.answer_in(completion.text)
+        return Generated(
+            output=output,
+            cut_off=completion.cut_off,
+            carried_over=self._pool.carried_over(output, row, shown),
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+        )

@@ -1,0 +1,147 @@
+"""The typed messages that agents take, each with the type of its reply."""
+
+from typing import Literal
+
+from midas.frozen import Frozen
+from midas.mailbox import Request
+from midas.models.calls import Phase
+from midas.prompt.template import Prompt
+from midas.rows import Row
+from midas.style.policy import Policy
+
+
+class Generated(Frozen):
+    output: str
+    cut_off: bool
+    carried_over: tuple[str, ...]
+    input_tokens: int
+    output_tokens: int
+
+
+class Repair(Frozen):
+    """An output to write again, and the house rules that it broke."""
+
+    output: str
+    violations: tuple[str, ...]
+
+
+class Generate(Request[Generated]):
+    """Generator: write the output for a row."""
+
+    prompt: Prompt
+    row: Row
+    phase: Phase = "search"
+    repair: Repair | None = None
+
+
+class Judgement(Frozen):
+    score: float
+    explanation: str
+
+
+class Judge(Request[Judgement]):
+    """Scorer: rate an output against its row's reference, on the configured dimensions."""
+
+    row: Row
+    output: str
+    phase: Phase = "search"
+
+
+class JudgeByPrinciples(Request[Judgement]):
+    """Scorer: rate an output on ZERA's eight principles, weighted for this row."""
+
+    row: Row
+    output: str
+    task: str
+
+
+class LearnedRules(Frozen):
+    kept: tuple[str, ...]
+    contradicted: tuple[str, ...]
+
+
+class InduceRules(Request[LearnedRules]):
+    """DataPattern: state the rules that turn these inputs into their references."""
+
+    rows: tuple[Row, ...]
+    known: Policy
+    read: int | None = None
+    """How many of the rows the model reads. All of them test its rules."""
+    input_tokens: int = 400
+
+
+class WorkedCase(Frozen):
+    """A row, what a prompt wrote for it, and what is known to be wrong with that."""
+
+    row: Row
+    output: str = ""
+    feedback: str = ""
+
+
+class Rated(Frozen):
+    """An earlier prompt."""
+
+    template: str
+    score: float
+    critique: str = ""
+
+
+class Proposal(Frozen):
+    template: str
+    critique: str
+
+
+class Revise(Request[Proposal]):
+    """Critic: criticise a prompt and write its successor."""
+
+    current: Rated
+    cases: tuple[WorkedCase, ...]
+    history: tuple[Rated, ...] = ()
+    failed: tuple[str, ...] = ()
+    policy: str = ""
+    input_tokens: int | None = None
+    """A cap on each case's input, below what the context allows."""
+    sample: str
+
+
+class Criticise(Request[str]):
+    """Critic: CriSPO's critique and suggestions, along aspects that are found, given or absent."""
+
+    template: str
+    cases: tuple[WorkedCase, ...]
+    aspects: Literal["free", "predefined", "none"] | tuple[str, ...] = "free"
+    frozen_prompt: str = ""
+    """When set, `template` is a postscript to it, to be improved for `goal`."""
+    goal: str = ""
+    sample: str
+
+
+class Optimise(Request[Proposal]):
+    """Critic: write a prompt that beats the rated ones, as CriSPO's and OPRO's optimisers do."""
+
+    history: tuple[Rated, ...]
+    cases: tuple[WorkedCase, ...]
+    placeholders: tuple[str, ...]
+    """Those that the writer may place; with none, it writes the instruction alone."""
+    reasoning: bool
+    frozen_prompt: str = ""
+    goal: str = ""
+    sample: str
+
+
+class ZeraState(Frozen):
+    system: str
+    template: str
+    task_type: str
+    task_description: str
+
+
+class RewriteState(Request[ZeraState]):
+    """Critic: rewrite ZERA's four texts together."""
+
+    state: ZeraState
+    score: float
+    cases: tuple[WorkedCase, ...]
+    recent: tuple[Rated, ...]
+    best: Rated
+    sample: str

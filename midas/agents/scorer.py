@@ -1,0 +1,79 @@
+"""The Scorer agent: a model that judges an output against its reference."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from midas.agents import replies, templates
+from midas.agents.consultant import Consultant, Question, fill, write_cases
+from midas.agents.messages import Judge, JudgeByPrinciples, Judgement, WorkedCase
+from midas.config.metrics import JudgeConfig
+from midas.config.models import ModelsConfig
+from midas.mailbox import Failure, Mailbox, Responder
+from midas.models.calls import Completion, Phase
+
+REPLY_TOKENS = 400
+_WEIGHT = re.compile(r"weight\W{0,3}(\d+(?:\.\d+)?)", re.IGNORECASE)
+
+
+class Scorer(Responder):
+    def __init__(self, calls: Mailbox, models: ModelsConfig, judge: JudgeConfig) -> None:
+        super().__init__({Judge: self._judge, JudgeByPrinciples: self._judge_by_principles})
+        self._consultant = Consultant(models, calls)
+        self._dimensions = judge.dimensions
+
+    async def _judge(self, request: Judge) -> Judgement | Failure:
+        weights = {dimension.name: dimension.weight for dimension in self._dimensions}
+        rubric = "\n".join(
+            f"- {each.name}" + (f" ({each.description})" if each.description else "")
+            for each in self._dimensions
+        )
+        form = "\n".join(f"{name}: <number>" for name in weights)
+        write = partial(fill, templates.JUDGE, rubric=rubric, form=form)
+        return await self._rate(request, write, weights, request.phase, REPLY_TOKENS)
+
+    async def _judge_by_principles(self, request: JudgeByPrinciples) -> Judgement | Failure:
+        form = "\n".join(f"{name}: <number>, weight <number>" for name in templates.PRINCIPLES)
+        task = replies.quote_data(request.task)
+        write = partial(fill, templates.JUDGE_BY_PRINCIPLES, task=task, form=form)
+        weights = dict.fromkeys(templates.PRINCIPLES)
+        return await self._rate(request, write, weights, "search", 2 * REPLY_TOKENS)
+
+    async def _rate(
+        self,
+        request: Judge | JudgeByPrinciples,
+        write: Callable[..., str],
+        weights: dict[str, float] | dict[str, None],
+        phase: Phase,
+        max_tokens: int,
+    ) -> Judgement | Failure:
+        labels = list(weights)
+        case = WorkedCase(row=request.row, output=request.output or "(nothing)")
+        question = Question(
+            role="scorer",
+            write=lambda room: write(room, partial(write_cases, [case], labels=labels)),
+            read=partial(_read_judgement, labels=labels, weights=list(weights.values())),
+            reminder=templates.JUDGE_REMINDER.format(labels=", ".join(labels)),
+            max_tokens=max_tokens,
+            opening=f"{labels[0]}:",
+            phase=phase,
+        )
+        return await self._consultant.consult(question)
+
+
+def _read_judgement(
+    reply: Completion, labels: Sequence[str], weights: Sequence[float | None]
+) -> Judgement | None:
+    """The weighted mean of the reply's scores. A weight that is None is read from the reply."""
+    total = total_weight = 0.0
+    for label, weight in zip(labels, weights, strict=True):
+        if (found := replies.rating(reply.text, label)) is None:
+            return None
+        score, rest = found
+        if weight is None:
+            weight = float(stated[1]) if (stated := _WEIGHT.search(rest)) else 1.0
+        total += weight * score
+        total_weight += weight
+    if not total_weight:
+        return None
+    return Judgement(score=total / total_weight, explanation=replies.explanation(reply.text))

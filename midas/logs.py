@@ -1,0 +1,37 @@
+"""Structured logs that leave a host program's own logging setup alone."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+
+def log_to_stderr() -> None:
+    """Send this process's logs to standard error. Only for processes that are ours."""
+    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
+
+
+def file_logger(path: Path) -> Any:
+    """A logger that appends one JSON object a line to a file."""
+    return structlog.wrap_logger(
+        _AppendingLogger(path),
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.JSONRenderer(json.dumps),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger("info"),
+    )
+
+
+class _AppendingLogger:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def info(self, line: str) -> None:
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+
+    warning = error = info

@@ -1,0 +1,121 @@
+"""The way to one role's model: its key, its price, and what it has turned out to refuse."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import SecretStr
+
+from midas.config.models import ModelConfig, Role
+from midas.errors import InputError
+from midas.frozen import Frozen
+from midas.mailbox import Failure, Mailbox
+from midas.models.calls import Call, ChatMessage, Cost, ModelFacts
+from midas.models.wire import Describe, Send
+from midas.text import estimate_tokens
+
+# Without it, litellm would send the provider's own key to whatever api_base names.
+_NO_KEY = "no-key"
+_REASONING_ROOM = (2048, 8192, 24576)
+# The embedded model queues requests, and no network stands between that could hang.
+_EMBEDDED_TIMEOUT = 24 * 3600
+
+
+class Route(Frozen):
+    """A role's model with all that is needed to call it."""
+
+    model: ModelConfig
+    facts: ModelFacts
+    key: SecretStr | None = None
+
+
+def _key_in(variable: str, model: ModelConfig) -> SecretStr:
+    if key := os.environ.get(variable, "").strip():
+        return SecretStr(key)
+    raise InputError(f"{model.model} needs a key: set the environment variable {variable}")
+
+
+def configured_key(model: ModelConfig) -> SecretStr | None:
+    """The key that the config asks for, or None to use the provider's usual variable."""
+    if model.api_key_env:
+        return _key_in(model.api_key_env, model)
+    return SecretStr(_NO_KEY) if model.api_base else None
+
+
+async def describe(model: ModelConfig, gateway: Mailbox) -> ModelFacts:
+    """What litellm knows of a model, overridden by the config."""
+    facts = await gateway.ask(Describe(model=model))
+    if isinstance(facts, Failure):
+        raise InputError(facts.message)
+    return ModelFacts(
+        context_window=model.context_window or facts.context_window,
+        price=model.price or facts.price,
+        missing_keys=facts.missing_keys,
+    )
+
+
+async def find_routes(models: dict[Role, ModelConfig], gateway: Mailbox) -> dict[Role, Route]:
+    """The route of each role. Keys are read here, so a cluster's nodes need none."""
+    routes = {}
+    for role, model in models.items():
+        facts, key = await describe(model, gateway), configured_key(model)
+        if key is None and facts.missing_keys:
+            here = [name for name in facts.missing_keys if os.environ.get(name)]
+            key = _key_in((here or facts.missing_keys)[0], model)
+        routes[role] = Route(model=model, facts=facts, key=key)
+    return routes
+
+
+@dataclass
+class Quirks:
+    """How requests to one model must differ from the usual ones, as its replies have shown."""
+
+    refused: set[str] = field(default_factory=set)
+    reasoning_room: int = 0
+
+    def learn_refusal(self, failure: Failure, send: Send) -> bool:
+        """Stop sending the parameter that a failure names. False if we did not send it."""
+        named = {"temperature": "temperature", "max_tokens": "max_completion_tokens"}
+        blamed = {name for name, sign in named.items() if sign in failure.message}
+        self.refused |= blamed
+        return bool(blamed & send.arguments.keys())
+
+    def make_room_to_reason(self, room_tried: int) -> bool:
+        """Allow more output than a request that was cut off had. False if there is no more."""
+        larger = [room for room in _REASONING_ROOM if room > room_tried]
+        self.reasoning_room = max([self.reasoning_room, *larger[:1]])
+        return bool(larger)
+
+    def output_limit(self, call: Call) -> int:
+        return call.max_tokens + self.reasoning_room
+
+
+def prepare(call: Call, route: Route, quirks: Quirks) -> Send:
+    """A call as the request that this model accepts."""
+    model, messages = route.model, call.messages
+    limit_name = "max_completion_tokens" if "max_tokens" in quirks.refused else "max_tokens"
+    arguments: dict[str, Any] = {
+        **model.params,
+        "model": model.model,
+        "api_base": model.api_base,
+        "timeout": _EMBEDDED_TIMEOUT if model.embedded else model.timeout,
+        limit_name: quirks.output_limit(call),
+    }
+    if "temperature" not in quirks.refused:
+        arguments["temperature"] = call.temperature
+    if model.embedded and call.opening:
+        messages = [*messages, ChatMessage(role="assistant", content=call.opening)]
+    if model.embedded and call.closing:
+        arguments["stop"] = [call.closing]
+    return Send(messages=messages, arguments=arguments, key=route.key)
+
+
+def likely_input_tokens(messages: list[ChatMessage]) -> int:
+    return sum(estimate_tokens(message["content"]) + 4 for message in messages)
+
+
+def worst_cost(send: Send, facts: ModelFacts) -> Cost:
+    """A bound that holds for any tokeniser, since no token is shorter than a byte."""
+    text_bytes = sum(len(message["content"].encode(errors="replace")) for message in send.messages)
+    chat_template = 40 + 8 * len(send.messages)
+    return Cost.of_call(text_bytes + chat_template, send.output_limit, facts.price)
