@@ -6,7 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from midas.evaluators.diversity import Diversity
+from midas.evaluators.judge_check import JudgeCheck
 from midas.evaluators.messages import Outcome
+from midas.evaluators.statistics import Verdict
 from midas.frozen import Frozen
 from midas.models.calls import Usage
 from midas.prompt.pool import ReadyPrompt
@@ -16,7 +18,6 @@ from midas.style.policy import Policy
 
 FORMAT = 1
 Scores = dict[str, float]
-Verdict = Literal["better", "unclear", "worse"]
 
 
 class Candidate(Frozen):
@@ -44,17 +45,6 @@ class Milestone(Frozen):
     score: float
     tokens: int
     seconds: float
-
-
-class JudgeCheck(Frozen):
-    """The judge's mean score for each kind of control; None where it gave none."""
-
-    reference: float | None = None
-    unrelated: float | None = None
-    invented_fact: float | None = None
-    broken_format: float | None = None
-    blind: bool
-    weak_on: tuple[Literal["invented_fact", "broken_format"], ...] = ()
 
 
 class Tested(Frozen):

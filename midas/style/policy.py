@@ -7,7 +7,10 @@ from typing import Self
 from pydantic import field_validator
 
 from midas.frozen import Frozen
+from midas.rows import Row
+from midas.style.profile import measure
 from midas.style.rules import Rule, read_rule
+from midas.text import fingerprint
 
 _HEADINGS = {
     "static": "Your own rules",
@@ -37,6 +40,12 @@ class Policy(Frozen):
     @classmethod
     def _one_line_each(cls, rules: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(line for rule in rules if (line := " ".join(rule.split())))
+
+    @classmethod
+    def found_in(cls, rows: Sequence[Row]) -> Self:
+        """The rules that the references keep, and each distinct reason that reviewers gave."""
+        reasons = {fingerprint(row.feedback): row.feedback for row in rows if row.feedback}
+        return cls(measured=measure(rows), feedback=tuple(reasons.values()))
 
     def block(self) -> str:
         """All the rules, numbered, for a model."""

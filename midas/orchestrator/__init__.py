@@ -1,0 +1,1 @@
+"""The Orchestrator, its search strategies, the budget and the run journal."""

@@ -1,0 +1,210 @@
+"""The Orchestrator: runs a config to its result."""
+
+import asyncio
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from midas.config.run import BudgetConfig, Config, validated
+from midas.config.strategies import SuffixConfig
+from midas.errors import InputError, RunError
+from midas.evaluators.metrics.registry import MetricSpec
+from midas.evaluators.objective import fitting_metric
+from midas.models.calls import Cost
+from midas.models.gateway import Gateway
+from midas.models.route import Route, describe
+from midas.orchestrator import folder as files
+from midas.orchestrator import settings
+from midas.orchestrator.blocking import run_blocking
+from midas.orchestrator.estimates import Estimator, limits_of, refuse_small_budget
+from midas.orchestrator.journal import Journal
+from midas.orchestrator.meter import Progress
+from midas.orchestrator.setup import refuse_changed_data, set_up
+from midas.orchestrator.stages import Stages
+from midas.orchestrator.state import RunState, Setup
+from midas.orchestrator.summary import detail_of
+from midas.orchestrator.team import (
+    Brief,
+    Venue,
+    check_models,
+    on_ray,
+    require_prices,
+    working_team,
+)
+from midas.result import Result
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a run would cost. The caps in `limits` hold whatever `typical` says."""
+
+    typical: Cost
+    least: Cost
+    limits: BudgetConfig
+    split_sizes: dict[str, int]
+    notes: tuple[str, ...]
+
+
+class Orchestrator:
+    """Finds and tests a prompt. Where `config.out` holds an unfinished run, it goes on with it."""
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        on_progress: Callable[[Progress], None] | None = None,
+        venue: Venue = on_ray,
+    ) -> None:
+        self.config = config
+        self.folder = config.out
+        self._report = on_progress or (lambda _: None)
+        self._venue = venue
+        self._resuming = False
+
+    @classmethod
+    def resume(
+        cls,
+        run: str | Path,
+        *,
+        budget: BudgetConfig | dict[str, float] | None = None,
+        config: Config | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
+        venue: Venue = on_ray,
+    ) -> Self:
+        """Go on with a run. `budget` replaces the caps that it names, which count all spending."""
+        stored = files.StoredRun(run)
+        config = config or stored.config
+        raised = validated(BudgetConfig, budget or {}).model_dump(exclude_unset=True)
+        caps = config.budget.model_copy(update=raised)
+        config = config.model_copy(update={"budget": caps, "out": stored.folder})
+        orchestrator = cls(config, on_progress=on_progress, venue=venue)
+        orchestrator._resuming = True
+        return orchestrator
+
+    def run(self) -> Result:
+        return run_blocking(self.arun())
+
+    async def arun(self) -> Result:
+        begun = self.folder is not None and files.holds_run(self.folder)
+        if self.folder and begun:
+            stored = files.StoredRun(self.folder)
+            if stored.state.facts.finished and not self._gives_more_to_do(stored):
+                settings.refuse_changes(stored.config, self.config)
+                return stored.result
+        metrics = self._metrics()
+        models = {r: self.config.models.of(r) for r in settings.roles_in_use(self.config, metrics)}
+        if begun:
+            settings.refuse_changes(stored.config, self.config)
+            await asyncio.to_thread(refuse_changed_data, self.config, stored.setup)
+        setup = stored.setup if begun else await asyncio.to_thread(set_up, self.config)
+        check_models(models, self.config.ray)
+        self.folder = folder = self.folder or files.new_folder()
+        try:
+            with files.writing(folder) as journal:
+                return await self._run_in(folder, self._open(journal, setup, begun), metrics)
+        except InputError:
+            if not begun:
+                files.remove_if_unspent(folder)
+            raise
+
+    def estimate(self) -> Estimate:
+        """What the run is likely to cost. No model is called, and nothing is written."""
+        return run_blocking(self._estimate())
+
+    async def _estimate(self) -> Estimate:
+        config, metrics, gateway = self.config, self._metrics(), Gateway()
+        setup, limits = set_up(config), limits_of(config)
+        models = {role: config.models.of(role) for role in settings.roles_in_use(config, metrics)}
+        facts = {role: await describe(model, gateway) for role, model in models.items()}
+        require_prices({r: Route(model=models[r], facts=facts[r]) for r in models}, limits)
+        estimator = Estimator(setup, facts)
+        least = estimator.least(judged="judge" in metrics, tested=config.final_test)
+        refuse_small_budget(limits, least)
+        typical = estimator.whole_run(
+            config, judged=config.objective == "auto" or "judge" in metrics
+        )
+        sizes = {name: len(rows) for name, rows in setup.splits}
+        return Estimate(typical, least, limits, sizes, setup.notes)
+
+    def _gives_more_to_do(self, stored: files.StoredRun) -> bool:
+        if not self._resuming:
+            raise InputError(
+                f"{stored.folder} holds a finished run: choose another folder, "
+                "or give it more budget with `midas resume`"
+            )
+        return self.config.budget != stored.config.budget
+
+    def _metrics(self) -> dict[str, MetricSpec]:
+        config = self.config
+        suffix = config.suffix.metrics if config.suffix else []
+        wanted = [*settings.objective_specs(config), *config.metrics, *suffix]
+        return settings.metrics_by_name([*wanted, *settings.REPORTED_METRICS])
+
+    def _open(self, journal: Journal, setup: Setup, begun: bool) -> RunState:
+        if not begun and journal.get("setup"):
+            raise InputError(f"another process has begun a run in {self.folder}: choose another")
+        state = RunState(journal, setup)
+        state.save_settings(settings.storable(self.config))
+        if not begun:
+            journal.put("setup", "", setup.model_dump_json())
+        if state.facts.finished:
+            extensions = state.facts.extensions + 1
+            files.keep_earlier_result(journal.path.parent, extensions)
+            undone = {"strategy_done": False, "suffix_done": False, "before_suffix": None}
+            state.update(finished=False, extensions=extensions, **undone)
+        return state
+
+    async def _run_in(
+        self, folder: Path, state: RunState, metrics: dict[str, MetricSpec]
+    ) -> Result:
+        config, setup = self.config, state.setup
+        fitting = fitting_metric(setup.splits.train, multiple_choice=bool(config.data.choices))
+        brief = Brief(
+            models=config.models,
+            roles=settings.roles_in_use(config, metrics),
+            max_tokens=setup.max_tokens,
+            examples=setup.splits.examples,
+            journal=state.journal.path.resolve(),
+            log=(folder / files.LOG).resolve(),
+            budget=limits_of(config),
+            ray=config.ray,
+            policy=setup.policy,
+            metrics={fitting: fitting} | metrics,
+            judge=config.judge,
+            neural=setup.neural,
+        )
+        try:
+            async with working_team(brief, self._venue) as team:
+                await Stages(config, metrics, team, state, self._report).run()
+        except BaseException:
+            # The first error is the one to tell, should the disk refuse these files too.
+            with suppress(RunError):
+                files.write_files(folder, detail_of(state, config, state.journal.usage(), folder))
+            raise
+        # Marked only once its files exist, so that a full disk leaves the run resumable.
+        state.facts = state.facts.model_copy(update={"finished": True})
+        detail = detail_of(state, config, state.journal.usage(), folder)
+        files.write_files(folder, detail)
+        state.update()
+        return detail.result
+
+
+def branch_for_suffix(run: str | Path, out: Path | None, suffix: SuffixConfig) -> Path:
+    """Copy a finished run to a new folder, where resuming it tunes a suffix for its winner."""
+    stored = files.StoredRun(run)
+    if not stored.state.facts.finished:
+        raise InputError(f"{run} has not finished: run `midas resume {run}` first")
+    settings.metrics_by_name(list(suffix.metrics))
+    out = out or files.new_folder()
+    if files.holds_run(out):
+        raise InputError(f"{out} holds a run: choose another folder")
+    out.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(stored.folder / files.JOURNAL, out / files.JOURNAL)
+    with files.writing(out) as journal:
+        state = RunState(journal, stored.setup)
+        state.save_settings(stored.settings | {"suffix": suffix.model_dump()})
+        state.update(finished=False, suffix_done=False, before_suffix=stored.result.prompt.id)
+    return out

@@ -1,0 +1,68 @@
+"""CriSPO, and OPRO, which is CriSPO without critiques, reasoning or a movable input."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from midas.config.strategies import CrispoConfig
+from midas.orchestrator.strategies.guards import repaired
+from midas.orchestrator.strategies.search import DevChampion, Search
+from midas.orchestrator.strategies.trajectory import Trajectory
+from midas.prompt.template import Examples, Prompt, without_placeholders
+from midas.result import Candidate
+
+# From here on any iteration may be the last, so each one's best goes to the dev set.
+_LATE_IN_THE_BUDGET = 0.5
+
+
+async def crispo(search: Search) -> str:
+    return await _optimise(search, search.config.crispo, "crispo")
+
+
+async def opro(search: Search) -> str:
+    switched_off = {"critique": False, "reasoning": False, "flexible_template": False}
+    return await _optimise(search, CrispoConfig(**dict(search.config.opro) | switched_off), "opro")
+
+
+async def _optimise(search: Search, settings: CrispoConfig, name: str) -> str:
+    start = search.seed.prompt
+    if settings.shots:
+        start = start.but(examples=Examples(mode="similar", k=settings.shots))
+    flexible = settings.flexible_template
+    first = start.template if flexible else without_placeholders(start.template)
+
+    def build(text: str) -> Prompt:
+        if text == first:
+            return start
+        return repaired(search, text if flexible else without_placeholders(text), start)
+
+    def train_means(candidates: Sequence[Candidate]) -> list[float]:
+        train = {row.id for row in search.train}
+        return [
+            fmean(
+                search.objective.of(o) for row, o in search.outcomes(each).items() if row in train
+            )
+            for each in candidates
+        ]
+
+    placeholders = placeholders_for(search, start) if flexible else ()
+    trajectory = Trajectory(search, settings, name, build, train_means, placeholders)
+    champion = DevChampion(search)
+    await trajectory.add([first], "examples", search.seed)
+    if not trajectory.attempts:
+        return "the seed prompt's calls failed"
+    await champion.challenge(trajectory.attempts[0].candidate)
+    for iteration in range(1, settings.iterations + 1):
+        await trajectory.step(iteration, "critic")
+        due = iteration % settings.dev_every == 0 or iteration == settings.iterations
+        if due or search.spent_share() > _LATE_IN_THE_BUDGET:
+            await champion.challenge(trajectory.ranked()[0][0].candidate)
+    return "its iterations were done"
+
+
+def placeholders_for(search: Search, prompt: Prompt) -> tuple[str, ...]:
+    wanted = {
+        "{input}": True,
+        "{context}": bool(search.config.data.context),
+        "{examples}": prompt.examples.mode != "none",
+    }
+    return tuple(name for name, needed in wanted.items() if needed)

@@ -1,0 +1,1 @@
+"""The default search: counted rules, examples and a critic, raced against each other."""

@@ -1,0 +1,80 @@
+"""Automatic suffix tuning: freeze a prompt, and tune a postscript for further metrics."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from midas.evaluators.metrics.registry import metric_name
+from midas.orchestrator.strategies.crispo import placeholders_for
+from midas.orchestrator.strategies.guards import repaired
+from midas.orchestrator.strategies.search import Search, together
+from midas.orchestrator.strategies.trajectory import Trajectory
+from midas.prompt.template import Prompt, without_placeholders
+from midas.result import Candidate
+from midas.rows import Row
+
+_FINALISTS = 3
+
+
+async def tune_suffix(search: Search, frozen: Candidate) -> str:
+    settings = search.config.suffix
+    assert settings is not None
+    added = tuple(map(metric_name, settings.metrics))
+    metrics = tuple(dict.fromkeys((*search.objective.weights, *added)))
+    template = frozen.prompt.template
+
+    def build(text: str) -> Prompt:
+        if settings.full:
+            return repaired(search, text, frozen.prompt)
+        return frozen.prompt.but(template=f"{template}\n\n{without_placeholders(text)}")
+
+    def rate(candidates: Sequence[Candidate], rows: Sequence[Row] = search.train) -> list[float]:
+        return mean_rank_scores([_means(search, each, rows, metrics) for each in candidates])
+
+    def crown_best(candidates: Sequence[Candidate], rows: Sequence[Row]) -> None:
+        # With two metrics ties are common, and the new ones are what was asked for.
+        gains = [sum(_means(search, each, rows, added)) for each in candidates]
+        order = list(zip(rate(candidates, rows), gains, strict=True))
+        search.crown(candidates[order.index(max(order))], None)
+
+    trajectory = Trajectory(
+        search,
+        search.config.crispo.model_copy(update={"candidates": settings.candidates}),
+        f"suffix/{frozen.id}/{settings.full}/{'+'.join(added)}",
+        build,
+        rate,
+        placeholders=placeholders_for(search, frozen.prompt) if settings.full else (),
+        metrics=metrics,
+        frozen_prompt="" if settings.full else template,
+        goal=" and ".join(metrics if settings.full else added),
+    )
+    first = f"{template}\n\n{settings.seed}" if settings.full else settings.seed
+    await trajectory.add([first], "suffix", frozen)
+    if not trajectory.attempts:
+        return "the seed suffix's calls failed"
+    for iteration in range(settings.iterations):
+        crown_best([attempt.candidate for attempt in trajectory.attempts], search.train)
+        await trajectory.step(iteration, "suffix")
+    crown_best([attempt.candidate for attempt in trajectory.attempts], search.train)
+    finalists = [attempt.candidate for attempt, _ in trajectory.ranked()[:_FINALISTS]]
+    await together(search.evaluate(each, search.dev, metrics) for each in finalists)
+    crown_best(finalists, search.dev)
+    return "its iterations were done"
+
+
+def mean_rank_scores(means: Sequence[Sequence[float]]) -> list[float]:
+    """Each candidate's mean rank over the metrics, scaled so that first on all is 100."""
+
+    def share_beaten(value: float, field: Sequence[float]) -> float:
+        beaten = sum(other < value for other in field) + (field.count(value) - 1) / 2
+        return beaten / (len(field) - 1) if len(field) > 1 else 0.5
+
+    fields = list(zip(*means, strict=True))
+    return [100 * fmean(map(share_beaten, own, fields)) for own in means]
+
+
+def _means(
+    search: Search, candidate: Candidate, rows: Sequence[Row], metrics: Sequence[str]
+) -> list[float]:
+    known = search.outcomes(candidate)
+    scores = [known[row.id].scores for row in rows if row.id in known]
+    return [fmean([each[name] for each in scores if name in each] or [0]) for name in metrics]

@@ -1,0 +1,64 @@
+"""ZERA: judge a few fresh rows on eight principles, and rewrite four texts together."""
+
+from random import Random
+from statistics import fmean
+
+from midas.agents.messages import JudgeByPrinciples, Rated, RewriteState, WorkedCase, ZeraState
+from midas.orchestrator.strategies.guards import repaired
+from midas.orchestrator.strategies.search import Search, together
+from midas.result import Candidate
+from midas.rows import Row
+
+_RECENT = 4
+_BEST_CASES, _WORST_CASES = 3, 2
+
+
+async def zera(search: Search) -> str:
+    settings, candidate = search.config.zera, search.seed
+    state = ZeraState(
+        system=candidate.prompt.system or "You are a helpful assistant.",
+        template=candidate.prompt.template,
+        task_type="general",
+        task_description="Write the expected output for each input.",
+    )
+    random, rows = Random(search.config.seed), search.train + search.dev
+    history: list[Rated] = []
+    for iteration in range(settings.iterations):
+        drawn = random.sample(rows, min(settings.rows, len(rows)))
+        judged = await together(_judge(search, candidate, state, row, iteration) for row in drawn)
+        cases = sorted(filter(None, judged), key=lambda pair: -pair[0])
+        if not cases:
+            continue
+        score = fmean(score for score, _ in cases)
+        if all(score > earlier.score for earlier in history):
+            search.crown(candidate, score)
+        history.append(Rated(template=f"{state.system}\n\n{state.template}", score=score))
+        if score >= settings.good_enough or iteration == settings.iterations - 1:
+            continue
+        extremes = cases[:_BEST_CASES] + cases[_BEST_CASES:][-_WORST_CASES:]
+        step = f"zera/{iteration}"
+        request = RewriteState(
+            state=state,
+            score=score,
+            cases=tuple(case for _, case in extremes),
+            recent=tuple(history[-_RECENT:]),
+            best=max(history, key=lambda rated: rated.score),
+            sample=step,
+        )
+        if rewritten := await search.ask(step, request):
+            prompt = repaired(search, rewritten.template, candidate.prompt)
+            candidate = search.enter(prompt.but(system=rewritten.system), "critic", candidate)
+            state = rewritten.model_copy(update={"template": prompt.template})
+    return "its iterations were done"
+
+
+async def _judge(
+    search: Search, candidate: Candidate, state: ZeraState, row: Row, iteration: int
+) -> tuple[float, WorkedCase] | None:
+    for outcome in await search.evaluate(candidate, [row], metrics=()):
+        task = f"{state.task_type}: {state.task_description}"
+        request = JudgeByPrinciples(row=row, output=outcome.output, task=task)
+        if judgement := await search.ask(f"zera/{iteration}/{row.id}", request):
+            feedback = f"{judgement.score:.0f} of 100. {judgement.explanation}"
+            return judgement.score, WorkedCase(row=row, output=outcome.output, feedback=feedback)
+    return None

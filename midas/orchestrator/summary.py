@@ -1,0 +1,171 @@
+"""Turn a run's records into its result."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from midas.config.run import Config
+from midas.evaluators.messages import Outcome
+from midas.evaluators.objective import Objective
+from midas.evaluators.statistics import compare_paired
+from midas.models.calls import Usage
+from midas.orchestrator.state import RunState, mean_scores
+from midas.prompt.pool import ExamplePool, ReadyPrompt
+from midas.result import Candidate, FinalTest, Generation, Result, RunDetail, Tested, TestedRow
+
+# A test that could miss a gain of this many points is too small to say that there is none.
+_WORTHWHILE_GAIN = 5
+
+
+def detail_of(state: RunState, config: Config, usage: Usage, folder: Path) -> RunDetail:
+    facts, setup = state.facts, state.setup
+    pool = ExamplePool(setup.splits.examples)
+    rows = _tested_rows(state) if facts.finished else ()
+    test = _final_test(state, rows, pool) if rows else None
+    handed_back = test is not None and test.verdict == "worse"
+    generator = config.models.of("generator")
+    result = Result(
+        finished=facts.finished,
+        strategy=config.strategy,
+        objective=facts.objective.name if facts.objective else "auto",
+        prompt=ReadyPrompt.of(setup.seed if handed_back else state.best, pool),
+        test=test,
+        usage=usage,
+        summary=_summary(state, test),
+        notes=(*setup.notes, *facts.notes, *_notes(state, test)),
+        stopped_because=facts.stopped_because,
+        seconds=facts.seconds,
+        generation=facts.generation
+        or Generation(model=generator.model, max_tokens=setup.max_tokens, temperature=0),
+        split_sizes={name: len(split) for name, split in setup.splits},
+        judge_check=facts.judge_check,
+        failures=facts.failures,
+        candidates=tuple(_with_figures(each, state) for each in state.candidates.values()),
+        milestones=tuple(state.milestones),
+        folder=folder,
+    )
+    return RunDetail(result=result, policy=state.policy, rows=rows)
+
+
+def _tested_rows(state: RunState) -> tuple[TestedRow, ...]:
+    """The test rows on which both the seed and the winner have a score."""
+    objective, outcomes = state.facts.objective, state.outcomes["final"]
+    before, after = outcomes[state.setup.seed.id], outcomes[state.best.id]
+    return tuple(
+        TestedRow(
+            row=row,
+            before=before[row.id],
+            after=after[row.id],
+            score_before=objective.of(before[row.id]),
+            score_after=objective.of(after[row.id]),
+        )
+        for row in state.setup.splits.test[: state.facts.test_rows]
+        if objective and row.id in before and row.id in after
+    )
+
+
+def _final_test(state: RunState, rows: tuple[TestedRow, ...], pool: ExamplePool) -> FinalTest:
+    facts = state.facts
+    compared = {
+        "seed": state.setup.seed.id,
+        "best": state.best.id,
+        "without_examples": facts.without_examples,
+        "before_suffix": facts.before_suffix,
+    }
+    prompts: dict[Any, Tested] = {}
+    for name, candidate in compared.items():
+        known = state.outcomes["final"].get(candidate or "", {})
+        outcomes = [known[each.row.id] for each in rows if each.row.id in known]
+        # Figures from far fewer rows than the others' would not compare with them.
+        if candidate and len(outcomes) >= 0.9 * len(rows):
+            prompt = ReadyPrompt.of(state.candidates[candidate].prompt, pool)
+            prompts[name] = _tested(prompt, outcomes, state)
+    comparison = compare_paired(
+        [row.score_before for row in rows], [row.score_after for row in rows]
+    )
+    if state.best.id == state.setup.seed.id:
+        comparison = comparison.model_copy(update={"interval": (0.0, 0.0), "detectable": 0.0})
+    return FinalTest(
+        **dict(comparison),
+        seed=prompts["seed"].scores,
+        best=prompts["best"].scores,
+        failed_rows=facts.test_rows - len(rows),
+        prompts=prompts,
+    )
+
+
+def _tested(prompt: ReadyPrompt, outcomes: list[Outcome], state: RunState) -> Tested:
+    objective, price = state.facts.objective, state.facts.generator_price
+    assert objective is not None
+    read = fmean(outcome.input_tokens for outcome in outcomes)
+    written = fmean(outcome.output_tokens for outcome in outcomes)
+    return Tested(
+        prompt=prompt,
+        scores={objective.name: fmean(map(objective.of, outcomes))} | mean_scores(outcomes),
+        tokens_per_row=read + written,
+        usd_per_row=price.of(read, written) if price else None,
+        cut_off=sum(outcome.cut_off for outcome in outcomes),
+        carried_over=sum(bool(outcome.carried_over) for outcome in outcomes),
+    )
+
+
+def _with_figures(candidate: Candidate, state: RunState) -> Candidate:
+    objective = state.facts.objective or Objective(weights={})
+    outcomes = list(state.outcomes["search"][candidate.id].values())
+    scores = [objective.of(each) for each in outcomes if objective.covers(each)]
+    figures = {
+        "rows": len(outcomes),
+        "score": fmean(scores) if scores else None,
+        "tokens_per_row": fmean(each.tokens for each in outcomes) if outcomes else None,
+    }
+    return candidate.model_copy(update=figures)
+
+
+def _summary(state: RunState, test: FinalTest | None) -> str:
+    if not state.facts.finished:
+        return "This run has not finished: its best prompt so far is untested."
+    if test is None or state.facts.objective is None:
+        return "The search has finished, and its winner was not tested."
+    name = state.facts.objective.name
+    if state.best.id == state.setup.seed.id:
+        return (
+            "The search found nothing better than the seed prompt, which scores "
+            f"{test.seed[name]:.1f} on {name} over {test.rows} unseen rows."
+        )
+    low, high = test.interval
+    figures = (
+        f"{name} went from {test.seed[name]:.1f} to {test.best[name]:.1f} on {test.rows} unseen "
+        f"rows ({test.gain:+.1f}, 95% interval {low:+.1f} to {high:+.1f})"
+    )
+    if test.verdict == "better":
+        return f"The new prompt is better: {figures}."
+    if test.verdict == "worse":
+        return f"The search's winner proved worse, so the seed prompt is kept: {figures}."
+    small = test.detectable > _WORTHWHILE_GAIN
+    why = f" The test set is too small to tell gains under {test.detectable:.0f} points." * small
+    return f"It is unclear whether the new prompt is better: {figures}.{why}"
+
+
+def _notes(state: RunState, test: FinalTest | None) -> list[str]:
+    notes = []
+    if failures := state.facts.failures:
+        listed = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in failures.items())
+        notes.append(f"Requests given up and left out of all scores: {listed}.")
+    if test is None:
+        return notes
+    if test.failed_rows:
+        notes.append(f"{test.failed_rows} test rows got no score and are left out of the verdict.")
+    for name in ("seed", "best"):
+        if cut_off := test.prompts[name].cut_off:
+            notes.append(
+                f"{cut_off} of the {name} prompt's test outputs ran past the limit of "
+                f"{state.setup.max_tokens} tokens, and kept half their scores."
+            )
+    if carried_over := test.prompts["best"].carried_over:
+        notes.append(f"{carried_over} test outputs took a name or number from an example.")
+    if state.facts.extensions:
+        notes.append(
+            "The test rows gave an earlier verdict on this run. The search never saw them, but "
+            "going on until the verdict pleases makes `better` likelier than it should be."
+        )
+    return notes
