@@ -1,0 +1,141 @@
+"""The commands that search for a prompt."""
+
+import json
+import shlex
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+from midas.cli.display import Display, aligned, printable, say
+from midas.cli.flags import budget_flags, config_from
+from midas.config.run import Config, validated
+from midas.config.strategies import SuffixConfig
+from midas.errors import RunError
+from midas.orchestrator.compare import compare as compare_strategies
+from midas.orchestrator.folder import JOURNAL, new_folder
+from midas.orchestrator.meter import Progress
+from midas.orchestrator.orchestrator import Estimate, Orchestrator, branch_for_suffix
+from midas.result import Result
+
+_TESTED_LABELS = {
+    "seed": "seed",
+    "before_suffix": "before the suffix",
+    "without_examples": "best without examples",
+    "best": "winner",
+}
+
+
+def demo(options: Namespace) -> int:
+    config = Config.load(str(files("midas") / "demo" / "midas.yaml"))
+    config.out = options.out or new_folder("demo-")
+    say("The demo learns the house style of 200 model-written support tickets.")
+    return _search(partial(Orchestrator, config), options)
+
+
+def optimize(options: Namespace) -> int:
+    config = config_from(options)
+    if options.dry_run:
+        _print_estimate(Orchestrator(config).estimate(), as_json=options.json)
+        return 0
+    return _search(partial(Orchestrator, config), options)
+
+
+def resume(options: Namespace) -> int:
+    config = Config.load(options.config) if options.config else None
+    going_on = partial(
+        Orchestrator.resume, options.run, budget=budget_flags(options), config=config
+    )
+    return _search(going_on, options)
+
+
+def suffix(options: Namespace) -> int:
+    given = {"metrics": options.metric, "full": options.full}
+    given |= {} if options.iterations is None else {"iterations": options.iterations}
+    folder = branch_for_suffix(options.run, options.out, validated(SuffixConfig, given))
+    return _search(partial(Orchestrator.resume, folder, budget=budget_flags(options)), options)
+
+
+def compare(options: Namespace) -> int:
+    from rich.console import Console
+
+    from midas.report.comparison import comparison_table
+
+    config = config_from(options)
+    config.out = config.out or new_folder("compare-")
+    say(f"The runs and tables go to {config.out}; the same command with that --out resumes.")
+    strategies = [name for listed in options.strategies for name in listed.split(",")]
+    with Display() as display:
+        comparison = compare_strategies(
+            config,
+            strategies,
+            options.seeds,
+            on_progress=lambda run, progress: _show(display, progress, f"{run}, "),
+        )
+    if options.json:
+        print(comparison.model_dump_json(indent=2))
+    else:
+        Console().print(comparison_table(comparison))
+    return 0
+
+
+def _search(make: Callable[..., Orchestrator], options: Namespace) -> int:
+    with Display() as display:
+        orchestrator = make(on_progress=partial(_show, display))
+        try:
+            result = orchestrator.run()
+        except (RunError, KeyboardInterrupt) as stop:
+            if orchestrator.folder and (orchestrator.folder / JOURNAL).exists():
+                stop.add_note(f"To go on: midas resume {shlex.quote(str(orchestrator.folder))}")
+            raise
+    display.note(result.notes)
+    print(result.model_dump_json(indent=2) if options.json else _describe(result))
+    return 0
+
+
+def _show(display: Display, progress: Progress, prefix: str = "") -> None:
+    display.note(progress.notes)
+    best = "" if progress.score is None else f"best {progress.objective} {progress.score:.1f}, "
+    status = f"{best}{progress.candidates} prompts, {progress.usage}, {progress.seconds:.0f} s"
+    display.show(prefix + progress.phase, status)
+
+
+def _describe(result: Result) -> str:
+    lines = [result.summary, ""]
+    if test := result.test:
+        names = list(test.best)
+        header = ["", *names, "tokens/row"]
+        table = [header] + [
+            [
+                label,
+                *(f"{tested.scores[name]:.1f}" for name in names),
+                f"{tested.tokens_per_row:.0f}",
+            ]
+            for role, label in _TESTED_LABELS.items()
+            if (tested := test.prompts.get(role))  # type: ignore[call-overload]
+        ]
+        lines += [*aligned(table), "", f"Verdict: {test.verdict}"]
+    lines += [
+        f"Spent: {result.usage}, {result.seconds:.0f} s",
+        f"Report: {Path(result.folder or '', 'report.html')}",
+        f"Prompt ({result.prompt.examples}):",
+        "",
+        f"{result.prompt.system}\n\n{result.prompt.template}".strip(),
+    ]
+    return printable("\n".join(lines))
+
+
+def _print_estimate(estimate: Estimate, *, as_json: bool) -> None:
+    for note in estimate.notes:
+        say(note)
+    caps = estimate.limits.model_dump(exclude_none=True)
+    if as_json:
+        costs = {"typical": estimate.typical.model_dump(), "least": estimate.least.model_dump()}
+        print(json.dumps(costs | {"caps": caps, "splits": estimate.split_sizes}, indent=2))
+        return
+    price = "" if estimate.typical.usd is not None else " (no price is known)"
+    print("Rows:", ", ".join(f"{name} {size:,}" for name, size in estimate.split_sizes.items()))
+    print(f"Without caps, about: {estimate.typical}{price}")
+    print(f"The smallest useful budget: {estimate.least}")
+    print("Caps:", ", ".join(f"{name} {cap:,}" for name, cap in caps.items()) or "none")

@@ -1,0 +1,27 @@
+import pytest
+
+from midas import Config
+from tests.provider import Provider, tickets
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture
+def configure(provider, tmp_path):
+    """Makes the config of a short run against the simulated provider."""
+
+    def make(**settings):
+        usual = {
+            "data": {"rows": tickets()},
+            "models": {"default": provider.model()},
+            "objective": "rouge1",
+            "race": {"patience": 4},
+            "out": tmp_path / "run",
+        }
+        return Config.parse(usual | settings)
+
+    return make
