@@ -11,6 +11,7 @@ from benchmarks.contest.session import PATIENCE_SECONDS, Session
 
 ASSIGNMENT, TEST_INPUTS, SUBMISSION = "assignment.json", "test-inputs.json", "submission.json"
 _CONTEXT_WINDOW = 8192
+_CRITIC_TOKENS = 400
 
 
 def main(folder: Path) -> None:
@@ -53,8 +54,8 @@ def _strategy_settings(session: Session) -> dict[str, Any]:
                 "timeout": PATIENCE_SECONDS,
             },
             "generator": {"max_tokens": assignment.task.max_tokens},
-            "critic": {"model": "openai/critic"},
-            "patterns": {"model": "openai/critic"},
+            "critic": {"model": "openai/critic", "max_tokens": _CRITIC_TOKENS},
+            "patterns": {"model": "openai/critic", "max_tokens": _CRITIC_TOKENS},
         },
         "strategy": assignment.system,
         "objective": "rouge1",

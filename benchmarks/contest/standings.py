@@ -1,12 +1,12 @@
 """The tables of a contest, as Markdown."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from statistics import fmean, median
 
 from benchmarks.contest.records import Outcome, Usage
-from midas.evaluators.statistics import mean_interval
+from midas.evaluators.statistics import compare_paired, mean_interval
 
 Runs = dict[int, Outcome]
 """One system's runs of one task, by seed."""
@@ -66,6 +66,12 @@ def _score_rows(task: str, field: Field, timed: bool) -> list[dict[str, str]]:
             "Tokens": f"{fmean(usage.tokens for usage in usages):,.0f}",
             "Calls": f"{fmean(usage.calls for usage in usages):,.0f}",
         }
+        verdicts = Counter(
+            compare_paired(run.points[0].scores, run.final.scores).verdict for run in runs.values()
+        )
+        row["Against the seed"] = ", ".join(
+            f"{verdict} ×{count}".removesuffix(" ×1") for verdict, count in verdicts.items()
+        )
         if timed:
             row["Seconds"] = f"{fmean(usage.seconds for usage in usages):.0f}"
             row["Slots busy"] = f"{fmean(usage.slot_use for usage in usages):.0%}"

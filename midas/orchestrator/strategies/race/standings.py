@@ -1,74 +1,77 @@
 """How strong each candidate is, from scores on different numbers of the same rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 Scores = Mapping[str, Mapping[int, float]]
+Traits = Mapping[str, float]
+"""What a candidate is made of, each with how many points such a thing usually matters."""
 
 FIRST_HEAT = 4
-_FIT_ROUNDS = 12
-_USUAL_NOISE, _USUAL_NOISE_WEIGHT = 12.0, 4
-# In standard errors: how far a leader must be ahead, and how far a runner may be behind.
-_CAUTION = 1.0
-_HOPE = 0.8
+_USUAL_NOISE, _USUAL_NOISE_ROWS = 12.0, 8
+_ROW_SPREAD = 15.0
+_FIT_ROUNDS = 4
+# Student's t with this many degrees of freedom: most traits matter little, and a few a lot.
+_TAILS = 4
+# A leader is ranked by its strength less this many standard errors, which a lucky start lacks.
+_CAUTION = 0.5
+WORTH_A_HEAT = 0.2
+"""The points that more rows must be expected to gain."""
+
+_NORMAL = NormalDist()
+_Array = NDArray[np.float64]
 
 
 class Standings:
-    """Fits score = candidate's strength + row's ease + noise.
+    """Fits score = the effects of the candidate's traits + the row's ease + noise.
 
-    Rows differ more than prompts do, so plain means over different rows would mislead.
+    Rows differ more than prompts do, so plain means over different rows would mislead. And since
+    related prompts share traits, each row that one of them does also tells about the others.
     """
 
-    def __init__(self, scores: Scores) -> None:
-        self.rows = {name: len(own) for name, own in scores.items() if own}
-        self.strength: dict[str, float] = {}
-        self.noise = _USUAL_NOISE
-        if self.rows:
-            self._fit([scores[name] for name in self.rows])
-
-    def error(self, name: str) -> float:
-        return self.noise / math.sqrt(self.rows[name])
-
-    def assured(self, name: str) -> float:
-        """The strength that a candidate very likely has, which a lucky start does not give."""
-        return self.strength[name] - _CAUTION * self.error(name)
-
-    def ranked(self, among: Sequence[str]) -> list[str]:
-        return sorted((name for name in among if name in self.rows), key=self.assured, reverse=True)
-
-    def lead(self, name: str, over: str) -> float:
-        """By how many standard errors one candidate is ahead of another."""
-        error = math.hypot(self.error(name), self.error(over))
-        return (self.strength[name] - self.strength[over]) / error
-
-    def can_win(self, name: str, leader: str) -> bool:
-        return self.lead(name, leader) > -_HOPE
-
-    def in_top_half(self, name: str) -> bool:
-        """Among those that have done at least as many rows."""
-        field = [
-            self.strength[other] for other, rows in self.rows.items() if rows >= self.rows[name]
-        ]
-        return sum(strength > self.strength[name] for strength in field) < max(2, len(field) // 2)
-
-    def _fit(self, scores: Sequence[Mapping[int, float]]) -> None:
-        columns = {row: at for at, row in enumerate({row for own in scores for row in own})}
-        table = np.full((len(scores), len(columns)), np.nan)
-        for line, own in zip(table, scores, strict=True):
-            line[[columns[row] for row in own]] = list(own.values())
-        seen = ~np.isnan(table)
-        ease = np.zeros(len(columns))
+    def __init__(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
+        self.rows = {name: len(own) for name, own in scores.items()}
+        self._at = {name: at for at, name in enumerate(scores)}
+        spreads = {trait: spread for name in scores for trait, spread in traits[name].items()}
+        makeup = np.array([[trait in traits[name] for trait in spreads] for name in scores], float)
+        table = _table(scores)
+        level = float(np.nanmean(table)) if table.size else 0.0
+        precision, evidence = _without_rows(table - level)
+        usual = np.array(list(spreads.values())) ** 2
+        variances = usual
         for _ in range(_FIT_ROUNDS):
-            strength = np.nanmean(table - ease, axis=1)
-            # Pulled towards zero, since a row that one candidate alone has seen may be its luck.
-            ease = np.nansum(table - strength[:, None], axis=0) / (seen.sum(axis=0) + 0.5)
-        squares = np.nansum((table - ease - strength[:, None]) ** 2)
-        freedom = max(0, seen.sum() - sum(table.shape) + 1)
-        prior = _USUAL_NOISE_WEIGHT * _USUAL_NOISE**2
-        self.noise = math.sqrt((squares + prior) / (freedom + _USUAL_NOISE_WEIGHT))
-        self.strength = dict(zip(self.rows, strength.tolist(), strict=True))
+            prior = (makeup * variances) @ makeup.T + _ROW_SPREAD**2
+            solver = np.linalg.inv(np.eye(len(prior)) + precision @ prior)
+            pull, gain = solver @ evidence, solver @ precision
+            effects = variances * (makeup.T @ pull)
+            doubts = variances - variances**2 * ((gain @ makeup) * makeup).sum(axis=0)
+            variances = (_TAILS * usual + effects**2 + doubts) / (_TAILS + 1)
+        self._covariance: _Array = prior - prior @ gain @ prior
+        self.strength: dict[str, float] = dict(zip(scores, level + prior @ pull, strict=True))
+        self.effects: dict[str, float] = dict(zip(spreads, effects, strict=True))
+
+    def ranked(self, among: Iterable[str]) -> list[str]:
+        """Those that have scores, with the one that can be most relied on first."""
+        scored = [name for name in among if self.rows.get(name)]
+        if not scored:
+            return []
+        anchor = max(scored, key=self.rows.__getitem__)
+        return sorted(scored, key=lambda n: _CAUTION * self.doubt(n, anchor) - self.strength[n])
+
+    def doubt(self, name: str, other: str) -> float:
+        """The standard error of the gap between two candidates."""
+        a, b, cov = self._at[name], self._at[other], self._covariance
+        return math.sqrt(max(1e-9, cov[a, a] + cov[b, b] - 2 * cov[a, b]))
+
+    def upside(self, name: str, leader: str) -> float:
+        """The points that knowing which of the two is really better is expected to gain."""
+        doubt = self.doubt(name, leader)
+        gap = -abs(self.strength[name] - self.strength[leader]) / doubt
+        return doubt * (_NORMAL.pdf(gap) + gap * _NORMAL.cdf(gap))
 
 
 def next_heat(done: int, available: int) -> int:
@@ -76,10 +79,50 @@ def next_heat(done: int, available: int) -> int:
     return min(available, max(FIRST_HEAT, 2 * done))
 
 
-def earns_heat(standings: Standings, name: str, alive: Sequence[str]) -> bool:
-    """Whether more rows for this candidate could change who wins."""
-    leader, *others = standings.ranked(alive)
-    if name != leader:
-        return standings.can_win(name, leader) and standings.in_top_half(name)
-    rivals = [other for other in others if standings.can_win(other, leader)]
-    return any(2 * standings.rows[rival] >= standings.rows[leader] for rival in rivals)
+def heats_earned(
+    standings: Standings, rivals: Mapping[str, str], costs: Mapping[str, float], available: int
+) -> list[str]:
+    """Who should get more rows, most urgent first. `rivals` says whom each has to beat."""
+    urgency: dict[str, float] = {}
+    for name, rival in rivals.items():
+        # The gap is known only as well as the one with fewer rows is.
+        behind = rival if standings.rows[rival] < standings.rows[name] else name
+        upside = standings.upside(name, rival) / max(1, costs[behind])
+        if upside >= WORTH_A_HEAT and standings.rows[behind] < available:
+            urgency[behind] = max(urgency.get(behind, 0), upside / standings.rows[behind] ** 0.5)
+    return sorted(urgency, key=urgency.__getitem__, reverse=True)
+
+
+def _table(scores: Scores) -> _Array:
+    """Candidates by rows, with NaN where a candidate has not done a row."""
+    columns = {row: at for at, row in enumerate({row for own in scores.values() for row in own})}
+    table = np.full((len(scores), len(columns)), np.nan)
+    for line, own in zip(table, scores.values(), strict=True):
+        line[[columns[row] for row in own]] = list(own.values())
+    return table
+
+
+def _without_rows(table: _Array) -> tuple[_Array, _Array]:
+    """What the scores say of the strengths once each row's ease is allowed for.
+
+    This is a Gaussian likelihood, as its precision matrix and that matrix times its mean.
+    """
+    seen, values = ~np.isnan(table), np.nan_to_num(table)
+    noise = _noise(seen, values)
+    share = seen / (seen.sum(axis=0) + (noise / _ROW_SPREAD) ** 2)
+    precision = np.diag(seen.sum(axis=1)) - share @ seen.T
+    evidence = values.sum(axis=1) - share @ values.sum(axis=0)
+    return precision / noise**2, evidence / noise**2
+
+
+def _noise(seen: NDArray[np.bool_], values: _Array) -> float:
+    """The spread of what neither candidates nor rows explain."""
+    ease = np.zeros(seen.shape[1])
+    for _ in range(_FIT_ROUNDS):
+        own = ((values - ease) * seen).sum(axis=1, keepdims=True)
+        strength = own / np.maximum(1, seen.sum(axis=1, keepdims=True))
+        ease = ((values - strength) * seen).sum(axis=0) / seen.sum(axis=0)
+    squares = (((values - ease - strength) * seen) ** 2).sum()
+    freedom = max(0, seen.sum() - seen.any(axis=1).sum() - seen.shape[1] + 1)
+    prior = _USUAL_NOISE_ROWS * _USUAL_NOISE**2
+    return math.sqrt((squares + prior) / (freedom + _USUAL_NOISE_ROWS))

@@ -1,9 +1,10 @@
 """Candidates that are made in code: from the counted rules, and by changing the examples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 
-from midas.orchestrator.strategies.race.wording import with_rules
+from midas.orchestrator.strategies.race.field import Field
+from midas.orchestrator.strategies.race.wording import edited, statements, with_rules
 from midas.orchestrator.strategies.search import Search
 from midas.prompt.template import Examples, Prompt
 from midas.style.policy import Policy
@@ -12,6 +13,8 @@ from midas.text import estimate_tokens
 _FIRST_K, _MOST_K = 3, 12
 # An example teaches mostly through its output, so the start of its input may be enough.
 _SHORT_INPUT, _LONG_INPUT = 40, 400
+# In points of the objective.
+_CLEAR_EFFECT, _WORTH_RECOMBINING = 0.8, 2.0
 
 
 def stated_policy(search: Search) -> Policy:
@@ -47,3 +50,27 @@ def _cut_at(search: Search, tokens: int) -> int | None:
     """None where inputs are so short that cutting them would save little."""
     usual = median(estimate_tokens(row.input + row.context) for row in search.train)
     return tokens if usual > 1.5 * tokens else None
+
+
+def recombined(field: Field, prompt: Prompt, known: Iterable[Prompt]) -> Prompt:
+    """The prompt with the sentences that have helped others, and without those that have hurt."""
+    effects, own = field.standings.effects, statements(prompt.template)
+    others = dict.fromkeys(s for each in known for s in statements(each.template) if s not in own)
+    add = [sentence for sentence in others if effects.get(sentence, 0) > _CLEAR_EFFECT]
+    remove = [sentence for sentence in own[1:] if effects.get(sentence, 0) < -_CLEAR_EFFECT]
+    promised = sum(effects[s] for s in add) - sum(effects[s] for s in remove)
+    return edited(prompt, add, remove) if promised >= _WORTH_RECOMBINING else prompt
+
+
+def with_best_examples(search: Search, field: Field) -> Prompt:
+    """The workpiece with the examples that have done best, once it has clearly better wording."""
+    work = field.workpiece.prompt
+    everyone = (
+        search.candidates[name].prompt for name in field.standings.ranked(search.candidates)
+    )
+    shown = next((prompt for prompt in everyone if prompt.examples.k), None)
+    if shown is None or work.examples.k:
+        return work
+
+    better = field.wording(work) - field.wording(shown) >= _WORTH_RECOMBINING
+    return work.but(examples=shown.examples) if better else work

@@ -1,38 +1,48 @@
-"""Changes to a prompt's wording that need no critic."""
+"""A prompt as a list of sentences, and the changes to it that need no critic."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from midas.prompt.template import Prompt, split_instruction
-from midas.text import fingerprint, sentences
+from midas.text import sentences
 
 _RULES_HEADING = "House rules:"
 _RULES_BLOCK = re.compile(rf"\n*{_RULES_HEADING}(?:\n.+)*")
+_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\{(input|context|examples)\}")
 
 
 def with_rules(prompt: Prompt, rules: str) -> Prompt:
     """The prompt with these rules after its instruction, in place of any that it had."""
     instruction, frame = split_instruction(_RULES_BLOCK.sub("", prompt.template).strip())
     # A rule that quotes a placeholder must not become one.
-    rules = re.sub(r"\{(input|context|examples)\}", r"{ \1 }", rules)
+    rules = _PLACEHOLDER.sub(r"{ \1 }", rules)
     return prompt.but(template=f"{instruction}\n\n{_RULES_HEADING}\n{rules}\n\n{frame}".strip())
 
 
-def added(before: str, after: str) -> list[str]:
-    """The sentences of `after` that `before` lacks."""
-    known = set(map(fingerprint, sentences(before)))
-    return [
-        sentence
-        for sentence in sentences(after)
-        if fingerprint(sentence) not in known and not re.search(r"\{\w+\}|^\W*\d*\W*$", sentence)
-    ]
+def has_rules(prompt: Prompt) -> bool:
+    return _RULES_HEADING in prompt.template
 
 
-def grafted(template: str, new: Sequence[str], gone: Sequence[str]) -> str:
-    """A template with the change that improved another one."""
-    new = added(template, "\n".join(new))
-    for sentence in gone:
-        template = re.sub(rf" ?{re.escape(sentence)}", "", template, count=1)
-    instruction, frame = split_instruction(template)
+@lru_cache(maxsize=1024)
+def statements(template: str) -> tuple[str, ...]:
+    """The sentences of a template that instruct: not its headings, list marks or placeholders."""
+    found = sentences(_LIST_MARK.sub("", template))
+    return tuple(
+        dict.fromkeys(
+            s for s in found if not _PLACEHOLDER.search(s) and not s.endswith((":", "："))
+        )
+    )
+
+
+def edited(prompt: Prompt, add: Sequence[str], remove: Sequence[str]) -> Prompt:
+    """The prompt without some sentences, and with others after its first paragraph's own."""
+    template = prompt.template
+    for sentence in map(re.escape, remove):
+        whole_line = rf"^(?:[-*•]|\d+[.)])? *{sentence} *\n"
+        template = re.sub(rf"{whole_line}| ?{sentence}", "", template, count=1, flags=re.MULTILINE)
+    instruction, frame = split_instruction(template.strip())
     first, blank_line, rest = instruction.partition("\n\n")
-    return f"{' '.join([first, *new]).strip()}{blank_line}{rest}\n\n{frame}".strip()
+    first = ("\n" if "\n" in first else " ").join([first, *add]).strip()
+    return prompt.but(template=f"{first}{blank_line}{rest}\n\n{frame}".strip())
