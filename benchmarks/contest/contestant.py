@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.contest.records import PEERS, Assignment
-from benchmarks.contest.session import PATIENCE_SECONDS, Session
+from benchmarks.contest.session import CRITIC_MAX_TOKENS, PATIENCE_SECONDS, Session
 
 ASSIGNMENT, TEST_INPUTS, SUBMISSION = "assignment.json", "test-inputs.json", "submission.json"
 _CONTEXT_WINDOW = 8192
-_CRITIC_TOKENS = 400
 
 
 def main(folder: Path) -> None:
@@ -54,8 +53,8 @@ def _strategy_settings(session: Session) -> dict[str, Any]:
                 "timeout": PATIENCE_SECONDS,
             },
             "generator": {"max_tokens": assignment.task.max_tokens},
-            "critic": {"model": "openai/critic", "max_tokens": _CRITIC_TOKENS},
-            "patterns": {"model": "openai/critic", "max_tokens": _CRITIC_TOKENS},
+            "critic": {"model": "openai/critic", "max_tokens": CRITIC_MAX_TOKENS},
+            "patterns": {"model": "openai/critic", "max_tokens": CRITIC_MAX_TOKENS},
         },
         "strategy": assignment.system,
         "objective": "rouge1",
