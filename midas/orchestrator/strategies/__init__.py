@@ -3,19 +3,16 @@
 from collections.abc import Awaitable, Callable
 
 from midas.config.strategies import StrategyName
-from midas.orchestrator.strategies.baselines import few_shot, zero_shot
-from midas.orchestrator.strategies.crispo import crispo, opro
-from midas.orchestrator.strategies.midas import midas
-from midas.orchestrator.strategies.race.race import race
+from midas.orchestrator.strategies import baselines, crispo, midas, zera
+from midas.orchestrator.strategies.race import track
 from midas.orchestrator.strategies.search import Search
-from midas.orchestrator.strategies.zera import zera
 
 STRATEGIES: dict[StrategyName, Callable[[Search], Awaitable[str]]] = {
-    "race": race,
-    "midas": midas,
-    "crispo": crispo,
-    "opro": opro,
-    "zera": zera,
-    "zero-shot": zero_shot,
-    "few-shot": few_shot,
+    "race": track.race,
+    "midas": midas.midas,
+    "crispo": crispo.crispo,
+    "opro": crispo.opro,
+    "zera": zera.zera,
+    "zero-shot": baselines.zero_shot,
+    "few-shot": baselines.few_shot,
 }
