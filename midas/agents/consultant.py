@@ -126,7 +126,9 @@ def _write_case(case: WorkedCase, room: int, input_tokens: int, labels: Sequence
     return "<case>\n" + "\n".join(parts) + "\n</case>"
 
 
-def fill(template: str, room: int, cases: Callable[[int], str], **parts: str) -> str:
+def fill(template: str, room: int, cases: Callable[[int], str], /, **parts: str) -> str:
     """A request from its template, with the room that its other parts leave given to the cases."""
     left = room - estimate_tokens(template.format(cases="", **parts))
-    return template.format(cases=cases(left), **parts).replace("\n\n\n\n", "\n\n").strip()
+    parts["cases"] = cases(left)
+    paragraphs = (paragraph.format(**parts) for paragraph in template.split("\n\n"))
+    return "\n\n".join(filter(None, paragraphs))

@@ -15,7 +15,7 @@ from midas.agents.messages import (
     RewriteState,
     ZeraState,
 )
-from midas.agents.replies import quote_data, quote_prompt, tagged
+from midas.agents.replies import before_tag, quote_data, quote_prompt, tagged
 from midas.config.models import ModelsConfig
 from midas.mailbox import Failure, Mailbox, Responder
 from midas.models.calls import Completion
@@ -50,8 +50,11 @@ class Critic(Responder):
         critique = await self._critique(partial(write, templates.CRITIQUE_ONLY), request.sample)
         if isinstance(critique, Failure):
             return critique
-        task = templates.REWRITE_ONLY.format(critique=quote_prompt(critique))
-        question = _ask_for_prompt(partial(write, task), "Suggestion", request.sample)
+
+        def write_rewrite(room: int) -> str:
+            return write(templates.REWRITE_ONLY.format(critique=_quoted(critique, room // 5)), room)
+
+        question = _ask_for_prompt(write_rewrite, "Suggestion", request.sample)
         proposal = await self._consultant.consult(question)
         if isinstance(proposal, Failure):
             return proposal
@@ -64,14 +67,17 @@ class Critic(Responder):
             if isinstance(aspects, str)
             else templates.GIVEN_ASPECTS.format(aspects="; ".join(aspects))
         )
-        write = partial(
-            fill,
-            templates.CRITICISE,
-            cases=partial(write_cases, request.cases),
-            setting=_setting(request),
-            prompt=quote_prompt(request.template),
-            steps=steps,
-        )
+
+        def write(room: int) -> str:
+            return fill(
+                templates.CRITICISE,
+                room,
+                partial(write_cases, request.cases),
+                setting=_setting(request, room // 5),
+                prompt=_quoted(request.template, room // 3),
+                steps=steps,
+            )
+
         return await self._critique(write, request.sample)
 
     async def _optimise(self, request: Optimise) -> Proposal | Failure:
@@ -79,12 +85,14 @@ class Critic(Responder):
         layout = templates.FREE_LAYOUT if placeholders else templates.FIXED_LAYOUT
 
         def write(room: int) -> str:
+            setting = _setting(request, room // 5)
+            left = room - estimate_tokens(templates.OPTIMISE + templates.REASON_FIRST + setting)
             return fill(
                 templates.OPTIMISE,
                 room,
                 partial(write_cases, request.cases),
-                setting=_setting(request),
-                history=_write_history(request.history, room * 2 // 3),
+                setting=setting,
+                history=_write_history(request.history, left * 3 // 4),
                 layout=layout.format(placeholders=placeholders),
                 steps=templates.REASON_FIRST if request.reasoning else templates.ANSWER_AT_ONCE,
             )
@@ -103,8 +111,10 @@ class Critic(Responder):
                 room,
                 partial(write_cases, request.cases),
                 score=f"{request.score:.1f}",
-                history=_write_history((*request.recent, request.best), room // 3),
-                **{name: quote_prompt(text) for name, text in state.model_dump().items()},
+                history=_write_history(
+                    [*dict.fromkeys((*request.recent, request.best))], room // 5
+                ),
+                **{name: _quoted(text, room // 8) for name, text in state},
             )
 
         def read(reply: Completion) -> ZeraState | None:
@@ -153,7 +163,7 @@ class Critic(Responder):
 def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Question[Proposal]:
     def read(reply: Completion) -> Proposal | None:
         template = tagged(reply.text, tag, complete=not reply.cut_off)
-        critique = tagged(reply.text, "Critique") or ""
+        critique = tagged(before_tag(reply.text, tag), "Critique", complete=True) or ""
         return Proposal(template=template, critique=critique) if template else None
 
     return Question(
@@ -171,12 +181,14 @@ def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Quest
 
 
 def _write_revision(request: Revise, task: str, room: int) -> str:
-    policy = clip(quote_data(request.policy), room // 5)
+    prompt = _quoted(request.current.template, room // 3)
+    left = room - estimate_tokens(templates.REVISION + prompt + task)
+    policy = clip(quote_data(request.policy), max(0, left // 4))
     failed = _newest_that_fit(
         [f"<failed_prompt>{quote_prompt(text)}</failed_prompt>" for text in request.failed],
-        room // 8,
+        left // 8,
     )
-    history = _write_history(request.history, room // 6)
+    history = _write_history(request.history, left // 5)
     return fill(
         templates.REVISION,
         room,
@@ -184,9 +196,9 @@ def _write_revision(request: Revise, task: str, room: int) -> str:
         policy=policy and templates.POLICY.format(rules=policy),
         history=history and f"{templates.HISTORY}\n{history}",
         failed=failed and f"{templates.FAILED}\n{failed}",
-        prompt=clip(quote_prompt(request.current.template), room // 3),
+        prompt=prompt,
         score=f"{request.current.score:.1f}",
-        task=clip(task, room // 4 + estimate_tokens(templates.REVISE)),
+        task=task,
     )
 
 
@@ -194,10 +206,10 @@ def _write_history(history: Sequence[Rated], room: int) -> str:
     """The rated prompts that fit, worst first."""
     entries = []
     for rated in sorted(history, key=lambda rated: rated.score):
-        prompt = clip(quote_prompt(rated.template), room // 2)
+        prompt = _quoted(rated.template, room // 2)
         entry = f'<earlier_prompt score="{rated.score:.1f}">{prompt}</earlier_prompt>'
         if rated.critique:
-            entry += f"\nCritique: {clip(quote_prompt(rated.critique), room // 3)}"
+            entry += f"\nCritique: {_quoted(rated.critique, room // 4)}"
         entries.append(entry)
     return _newest_that_fit(entries, room)
 
@@ -208,9 +220,13 @@ def _newest_that_fit(entries: list[str], room: int) -> str:
     return "\n".join(entries)
 
 
-def _setting(request: Criticise | Optimise) -> str:
+def _quoted(prompt: str, room: int) -> str:
+    return clip(quote_prompt(prompt), max(0, room))
+
+
+def _setting(request: Criticise | Optimise, room: int) -> str:
     if request.frozen_prompt:
-        prompt = quote_prompt(request.frozen_prompt)
+        prompt = _quoted(request.frozen_prompt, room)
         return templates.SUFFIX_SETTING.format(prompt=prompt, goal=request.goal)
     if request.goal:
         return templates.GOAL_SETTING.format(goal=request.goal)

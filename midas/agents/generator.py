@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from midas.agents import templates
 from midas.agents.messages import Generate, Generated
 from midas.mailbox import Failure, Mailbox, Responder
-from midas.models.calls import Call, ChatMessage
+from midas.models.calls import Call, ChatMessage, GetFacts, ModelFacts
 from midas.prompt.pool import ExamplePool
 from midas.rows import Row
 
@@ -19,6 +19,7 @@ class Generator(Responder):
         self._pool = ExamplePool(examples)
         self._max_tokens = max_tokens
         self._temperature = temperature
+        self._facts: ModelFacts | None = None
 
     async def _generate(self, request: Generate) -> Generated | Failure:
         prompt, row = request.prompt, request.row
@@ -28,6 +29,8 @@ class Generator(Responder):
             complaint = templates.REPAIR.format(violations="\n- ".join(repair.violations))
             messages.append(ChatMessage(role="assistant", content=repair.output or "(nothing)"))
             messages.append(ChatMessage(role="user", content=complaint))
+        if refusal := await self._too_long(messages):
+            return refusal
         call = Call(
             role="generator",
             messages=messages,
@@ -41,8 +44,21 @@ class Generator(Responder):
         output = prompt.answer_in(completion.text)
         return Generated(
             output=output,
-            cut_off=completion.cut_off,
+            cut_off=completion.cut_off and not prompt.closes_answer(completion.text),
             carried_over=self._pool.carried_over(output, row, shown),
             input_tokens=completion.input_tokens,
             output_tokens=completion.output_tokens,
         )
+
+    async def _too_long(self, messages: Sequence[ChatMessage]) -> Failure | None:
+        """Some servers cut a long request without a word, so one that cannot fit is not sent."""
+        facts = self._facts or await self._calls.ask(GetFacts(role="generator"))
+        if isinstance(facts, Failure):
+            return facts
+        self._facts, window = facts, facts.context_window
+        # Every word is at least one token, whatever the tokeniser.
+        words = sum(len(message["content"].split()) for message in messages)
+        if window and words > window:
+            message = f"a request of {words:,} words exceeds the context of {window:,} tokens"
+            return Failure(kind="too_long", message=message)
+        return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from string import digits
 
 from midas.agents import replies, templates
 from midas.agents.consultant import Consultant, Question, fill, write_cases
@@ -11,9 +12,11 @@ from midas.config.metrics import JudgeConfig
 from midas.config.models import ModelsConfig
 from midas.mailbox import Failure, Mailbox, Responder
 from midas.models.calls import Completion, Phase
+from midas.text import clip
 
 REPLY_TOKENS = 400
-_WEIGHT = re.compile(r"weight\W{0,3}(\d+(?:\.\d+)?)", re.IGNORECASE)
+_TASK_TOKENS = 100
+_WEIGHT = re.compile(r"weight[^\w.]{0,5}(\d*\.?\d+)", re.IGNORECASE)
 
 
 class Scorer(Responder):
@@ -34,7 +37,7 @@ class Scorer(Responder):
 
     async def _judge_by_principles(self, request: JudgeByPrinciples) -> Judgement | Failure:
         form = "\n".join(f"{name}: <number>, weight <number>" for name in templates.PRINCIPLES)
-        task = replies.quote_data(request.task)
+        task = clip(replies.quote_data(request.task, templates.PRINCIPLES), _TASK_TOKENS)
         write = partial(fill, templates.JUDGE_BY_PRINCIPLES, task=task, form=form)
         weights = dict.fromkeys(templates.PRINCIPLES)
         return await self._rate(request, write, weights, "search", 2 * REPLY_TOKENS)
@@ -48,7 +51,9 @@ class Scorer(Responder):
         max_tokens: int,
     ) -> Judgement | Failure:
         labels = list(weights)
-        case = WorkedCase(row=request.row, output=request.output or "(nothing)")
+        target = templates.OTHER_TARGET.join(request.row.references)
+        row = request.row.model_copy(update={"references": (target,)})
+        case = WorkedCase(row=row, output=request.output or "(nothing)")
         question = Question(
             role="scorer",
             write=lambda room: write(room, partial(write_cases, [case], labels=labels)),
@@ -65,9 +70,11 @@ def _read_judgement(
     reply: Completion, labels: Sequence[str], weights: Sequence[float | None]
 ) -> Judgement | None:
     """The weighted mean of the reply's scores. A weight that is None is read from the reply."""
+    # A number at the very end of a reply that was cut off may have lost digits.
+    text = reply.text.rstrip(digits) if reply.cut_off else reply.text
     total = total_weight = 0.0
     for label, weight in zip(labels, weights, strict=True):
-        if (found := replies.rating(reply.text, label)) is None:
+        if (found := replies.rating(text, label)) is None:
             return None
         score, rest = found
         if weight is None:

@@ -22,6 +22,8 @@ Reply in exactly this form:
 {form}
 Explanation: <one sentence on the main difference>"""
 
+OTHER_TARGET = "\nOr, just as good:\n"
+
 PRINCIPLES = (
     "Meaning",
     "Completeness",

@@ -26,7 +26,7 @@ class ExamplePool:
 
     def pick(self, examples: Examples, input: str, group: str = "") -> list[Row]:
         """The examples to show, with the most similar one last, next to the input."""
-        if examples.mode == "none":
+        if examples.mode == "none" or not examples.k:
             return []
         order: Iterable[int] = range(len(self.rows))
         if examples.mode == "similar":

@@ -79,6 +79,11 @@ class Prompt(Frozen):
                 reply = re.split(f"</{tag}>", after, flags=re.IGNORECASE)[0]
         return reply.strip()
 
+    def closes_answer(self, reply: str) -> bool:
+        """Whether a reply's answer has ended, whatever became of the text after it."""
+        tag, text = (self.answer_tag or "").lower(), reply.lower()
+        return bool(tag) and text.rfind(f"</{tag}>") > text.rfind(f"<{tag}>") >= 0
+
     def cut(self, text: str) -> str:
         """An example's input or context as this prompt shows it."""
         return clip(text, self.examples.input_tokens) if self.examples.input_tokens else text

@@ -1,7 +1,7 @@
 """The two strategies that do not search."""
 
 from midas.orchestrator.strategies.search import Search
-from midas.prompt.template import Examples
+from midas.prompt.template import Examples, Prompt
 
 
 async def zero_shot(search: Search) -> str:
@@ -10,8 +10,12 @@ async def zero_shot(search: Search) -> str:
 
 
 async def few_shot(search: Search) -> str:
-    settings = search.config.few_shot
-    examples = Examples(mode="similar", k=settings.k, embedding=settings.embedding)
-    prompt = search.seed.prompt.but(examples=examples)
+    prompt = with_similar_examples(search, search.config.few_shot.k)
     search.crown(search.enter(prompt, "examples", search.seed), None)
     return "there was nothing to search"
+
+
+def with_similar_examples(search: Search, k: int) -> Prompt:
+    """The seed prompt, showing each input's `k` most similar rows."""
+    examples = Examples(mode="similar", k=k, embedding=search.config.few_shot.embedding)
+    return search.seed.prompt.but(examples=examples)

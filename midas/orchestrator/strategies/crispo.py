@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from midas.config.strategies import CrispoConfig
+from midas.orchestrator.strategies.baselines import with_similar_examples
 from midas.orchestrator.strategies.guards import repaired
-from midas.orchestrator.strategies.search import DevChampion, Search
+from midas.orchestrator.strategies.search import ITERATIONS_DONE, SEED_FAILED, DevChampion, Search
 from midas.orchestrator.strategies.trajectory import Trajectory
-from midas.prompt.template import Examples, Prompt, without_placeholders
+from midas.prompt.template import Prompt, without_placeholders
 from midas.result import Candidate
-
-# From here on any iteration may be the last, so each one's best goes to the dev set.
-_LATE_IN_THE_BUDGET = 0.5
 
 
 async def crispo(search: Search) -> str:
@@ -24,9 +22,7 @@ async def opro(search: Search) -> str:
 
 
 async def _optimise(search: Search, settings: CrispoConfig, name: str) -> str:
-    start = search.seed.prompt
-    if settings.shots:
-        start = start.but(examples=Examples(mode="similar", k=settings.shots))
+    start = with_similar_examples(search, settings.shots) if settings.shots else search.seed.prompt
     flexible = settings.flexible_template
     first = start.template if flexible else without_placeholders(start.template)
 
@@ -49,14 +45,15 @@ async def _optimise(search: Search, settings: CrispoConfig, name: str) -> str:
     champion = DevChampion(search)
     await trajectory.add([first], "examples", search.seed)
     if not trajectory.attempts:
-        return "the seed prompt's calls failed"
+        return SEED_FAILED
     await champion.challenge(trajectory.attempts[0].candidate)
     for iteration in range(1, settings.iterations + 1):
         await trajectory.step(iteration, "critic")
-        due = iteration % settings.dev_every == 0 or iteration == settings.iterations
-        if due or search.spent_share() > _LATE_IN_THE_BUDGET:
-            await champion.challenge(trajectory.ranked()[0][0].candidate)
-    return "its iterations were done"
+        leader = trajectory.ranked()[0][0].candidate
+        champion.stand_in(leader)
+        if iteration % settings.dev_every == 0 or iteration == settings.iterations:
+            await champion.challenge(leader)
+    return ITERATIONS_DONE
 
 
 def placeholders_for(search: Search, prompt: Prompt) -> tuple[str, ...]:

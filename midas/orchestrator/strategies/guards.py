@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from midas.agents.replies import REPLY_TAGS
+from midas.agents.replies import REPLY_TAGS, unquote_prompt
 from midas.orchestrator.strategies.search import Search
 from midas.prompt.pool import ExamplePool
 from midas.prompt.template import Prompt, with_placeholders
@@ -13,7 +13,8 @@ from midas.rows import Row
 from midas.text import estimate_tokens, fingerprint, words
 
 _OTHER_PLACEHOLDER = re.compile(
-    r"\{\{?\s*(input|context|examples)\s*\}\}?|<?INSERT_(INPUT|CONTEXT|EXAMPLES)_HERE>?", re.I
+    r"\{(\{)?\s*(input|context|examples)\s*\}(?(1)\})|<?INSERT_(INPUT|CONTEXT|EXAMPLES)_HERE>?",
+    re.IGNORECASE,
 )
 _REASONING = re.compile(
     rf"[<‹]/?(?:{REPLY_TAGS}|case|target)\b"
@@ -23,8 +24,10 @@ _REASONING = re.compile(
 )
 _UNSEEN_ANSWER = re.compile(
     r"\b(?:reference|target|gold|ground.truth)\s+(?:summar|output|answer|text|subject|note)\w*"
-    r"|\bthe\s+(?:reference|target)s?\b"
-    r"(?!\s+(?:number|code|id|range|audience|language|reader|length))",
+    # Before most nouns these words are harmless: "the reference number", "the target price".
+    r"|\bthe\s+(?:reference|target)s?\b(?= *(?:[^\w -]|$)| (?:style|format|wording|structure"
+    r"|and|or|is|are|in|as|do|does|has|have|uses?|exactly|closely|provided|given|above|below"
+    r"|when|for|with|to|by|if|but|that|which)\b)",
     re.IGNORECASE,
 )
 _PHRASE_WORDS = 6
@@ -35,12 +38,14 @@ _REFERENCES_READ = 500
 
 def repaired(search: Search, text: str, parent: Prompt) -> Prompt:
     """The parent with this text as its template, each needed placeholder in it once."""
-    text = _OTHER_PLACEHOLDER.sub(lambda found: f"{{{(found[1] or found[2]).lower()}}}", text)
+    text = unquote_prompt(text, parent.template)
+    text = _OTHER_PLACEHOLDER.sub(lambda found: f"{{{(found[2] or found[3]).lower()}}}", text)
     if parent.examples.mode == "none":
         text = text.replace("{examples}", "")
     for name in ("input", "context", "examples"):
         # A repeat is a mention, and would double the row's cost.
-        text = text.replace(f"{{{name}}}", f"the {name}", max(0, text.count(f"{{{name}}}") - 1))
+        before, last, after = text.rpartition(f"{{{name}}}")
+        text = re.sub(rf"(?:\bthe )?\{{{name}\}}", f"the {name}", before) + last + after
     if (tag := parent.answer_tag) and f"<{tag}>" not in text:
         text += f"\n\nPut your answer inside <{tag}></{tag}>."
     template = with_placeholders(text, context=bool(search.config.data.context))

@@ -17,6 +17,9 @@ from midas.style.policy import Policy
 
 T = TypeVar("T")
 
+ITERATIONS_DONE = "its iterations were done"
+SEED_FAILED = "most of the starting prompt's calls failed"
+
 
 class BudgetSpent(Exception):
     """The budget has no room for a call. If it ends a strategy, the last crown stands."""
@@ -96,13 +99,21 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
             task.cancel()
 
 
+async def usable_outcomes(
+    search: Search, candidate: Candidate, rows: Sequence[Row], metrics: Iterable[str] | None = None
+) -> list[Outcome]:
+    """The outcomes on these rows; none, and the candidate dropped, if most of its calls failed."""
+    outcomes = await search.evaluate(candidate, rows, metrics)
+    if 2 * len(outcomes) > len(rows):
+        return outcomes
+    search.drop(candidate, "most of its calls failed")
+    return []
+
+
 async def mean_score(search: Search, candidate: Candidate, rows: Sequence[Row]) -> float | None:
-    """The objective's mean over the rows; None, and dropped, if most of its calls failed."""
-    outcomes = await search.evaluate(candidate, rows)
-    if 2 * len(outcomes) <= len(rows):
-        search.drop(candidate, "most of its calls failed")
-        return None
-    return fmean(map(search.objective.of, outcomes))
+    """The objective's mean over the rows, or None if most of the calls failed."""
+    outcomes = await usable_outcomes(search, candidate, rows)
+    return fmean(map(search.objective.of, outcomes)) if outcomes else None
 
 
 def worked_cases(search: Search, candidate: Candidate, rows: Iterable[Row]) -> list[WorkedCase]:
@@ -120,10 +131,17 @@ class DevChampion:
 
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._best = float("-inf")
+        self._scores: dict[str, float] = {}
 
     async def challenge(self, candidate: Candidate) -> None:
-        score = await mean_score(self._search, candidate, self._search.dev)
-        if score is not None and score > self._best:
-            self._best = score
-            self._search.crown(candidate, score)
+        search = self._search
+        if (score := await mean_score(search, candidate, search.dev)) is not None:
+            self._scores[candidate.id] = score
+        if self._scores:
+            best = max(self._scores, key=self._scores.__getitem__)
+            search.crown(search.candidates[best], self._scores[best])
+
+    def stand_in(self, candidate: Candidate) -> None:
+        """Let the train set's leader win if the search ends before its challenge."""
+        if candidate.id not in self._scores:
+            self._search.crown(candidate, None)

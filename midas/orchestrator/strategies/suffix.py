@@ -1,12 +1,19 @@
 """Automatic suffix tuning: freeze a prompt, and tune a postscript for further metrics."""
 
 from collections.abc import Sequence
+from itertools import compress
 from statistics import fmean
 
 from midas.evaluators.metrics.registry import metric_name
 from midas.orchestrator.strategies.crispo import placeholders_for
 from midas.orchestrator.strategies.guards import repaired
-from midas.orchestrator.strategies.search import Search, together
+from midas.orchestrator.strategies.search import (
+    ITERATIONS_DONE,
+    SEED_FAILED,
+    Search,
+    together,
+    usable_outcomes,
+)
 from midas.orchestrator.strategies.trajectory import Trajectory
 from midas.prompt.template import Prompt, without_placeholders
 from midas.result import Candidate
@@ -50,15 +57,16 @@ async def tune_suffix(search: Search, frozen: Candidate) -> str:
     first = f"{template}\n\n{settings.seed}" if settings.full else settings.seed
     await trajectory.add([first], "suffix", frozen)
     if not trajectory.attempts:
-        return "the seed suffix's calls failed"
+        return SEED_FAILED
     for iteration in range(settings.iterations):
         crown_best([attempt.candidate for attempt in trajectory.attempts], search.train)
         await trajectory.step(iteration, "suffix")
     crown_best([attempt.candidate for attempt in trajectory.attempts], search.train)
     finalists = [attempt.candidate for attempt, _ in trajectory.ranked()[:_FINALISTS]]
-    await together(search.evaluate(each, search.dev, metrics) for each in finalists)
-    crown_best(finalists, search.dev)
-    return "its iterations were done"
+    usable = await together(usable_outcomes(search, f, search.dev, metrics) for f in finalists)
+    if finalists := list(compress(finalists, usable)):
+        crown_best(finalists, search.dev)
+    return ITERATIONS_DONE
 
 
 def mean_rank_scores(means: Sequence[Sequence[float]]) -> list[float]:
@@ -77,4 +85,4 @@ def _means(
 ) -> list[float]:
     known = search.outcomes(candidate)
     scores = [known[row.id].scores for row in rows if row.id in known]
-    return [fmean([each[name] for each in scores if name in each] or [0]) for name in metrics]
+    return [fmean([each[name] for each in scores if name in each]) for name in metrics]

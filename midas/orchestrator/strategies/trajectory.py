@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
 
 from midas.agents.messages import Criticise, Optimise, Rated, WorkedCase
 from midas.config.strategies import CrispoConfig
-from midas.orchestrator.strategies.search import Search, together, worked_cases
+from midas.orchestrator.strategies.search import Search, together, usable_outcomes, worked_cases
 from midas.prompt.template import Prompt
 from midas.result import Candidate
 from midas.rows import Row
@@ -53,7 +52,10 @@ class Trajectory:
             if prompt.id not in self._entered:
                 self._entered.add(prompt.id)
                 fresh.append(Attempt(self.search.enter(prompt, origin, parent, advice), text))
-        usable = await together(map(self._evaluate, fresh))
+        usable = await together(
+            usable_outcomes(self.search, attempt.candidate, self.search.train, self.metrics)
+            for attempt in fresh
+        )
         self.attempts += [attempt for attempt, ok in zip(fresh, usable, strict=True) if ok]
 
     async def step(self, iteration: int, origin: str) -> None:
@@ -71,21 +73,14 @@ class Trajectory:
         )
         await self.add([each.template for each in proposals if each], origin, top[0][0])
 
-    async def _evaluate(self, attempt: Attempt) -> bool:
-        train = self.search.train
-        outcomes = await self.search.evaluate(attempt.candidate, train, self.metrics)
-        if not (usable := 2 * len(outcomes) > len(train)):
-            self.search.drop(attempt.candidate, "most of its calls failed")
-        return usable
-
     async def _criticise(self, attempt: Attempt) -> None:
         step = f"{self.name}/critique/{attempt.candidate.id}"
         rows = self._sample(step, self.settings.cases)
-        aspects: Any = self.settings.aspects
+        aspects = self.settings.aspects
         request = Criticise(
             template=attempt.text,
             cases=self._as_shown(worked_cases(self.search, attempt.candidate, rows)),
-            aspects=aspects,
+            aspects=tuple(aspects) if isinstance(aspects, list) else aspects,
             frozen_prompt=self.frozen_prompt,
             goal=self.goal,
             sample=step,

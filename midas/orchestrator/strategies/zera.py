@@ -4,8 +4,10 @@ from random import Random
 from statistics import fmean
 
 from midas.agents.messages import JudgeByPrinciples, Rated, RewriteState, WorkedCase, ZeraState
+from midas.evaluators.evaluator import CUT_OFF_SHARE
 from midas.orchestrator.strategies.guards import repaired
-from midas.orchestrator.strategies.search import Search, together
+from midas.orchestrator.strategies.search import ITERATIONS_DONE, Search, together
+from midas.prompt.template import without_placeholders
 from midas.result import Candidate
 from midas.rows import Row
 
@@ -16,7 +18,7 @@ _BEST_CASES, _WORST_CASES = 3, 2
 async def zera(search: Search) -> str:
     settings, candidate = search.config.zera, search.seed
     state = ZeraState(
-        system=candidate.prompt.system or "You are a helpful assistant.",
+        system=candidate.prompt.system,
         template=candidate.prompt.template,
         task_type="general",
         task_description="Write the expected output for each input.",
@@ -46,19 +48,25 @@ async def zera(search: Search) -> str:
             sample=step,
         )
         if rewritten := await search.ask(step, request):
-            prompt = repaired(search, rewritten.template, candidate.prompt)
-            candidate = search.enter(prompt.but(system=rewritten.system), "critic", candidate)
-            state = rewritten.model_copy(update={"template": prompt.template})
-    return "its iterations were done"
+            texts = {
+                "template": repaired(search, rewritten.template, candidate.prompt).template,
+                "system": without_placeholders(rewritten.system),
+            }
+            candidate = search.enter(candidate.prompt.but(**texts), "critic", candidate)
+            state = rewritten.model_copy(update=texts)
+    return ITERATIONS_DONE if history else "the judge scored none of its outputs"
 
 
 async def _judge(
     search: Search, candidate: Candidate, state: ZeraState, row: Row, iteration: int
 ) -> tuple[float, WorkedCase] | None:
     for outcome in await search.evaluate(candidate, [row], metrics=()):
+        if not outcome.output:
+            return 0, WorkedCase(row=row, output="(nothing)", feedback="0 of 100.")
         task = f"{state.task_type}: {state.task_description}"
         request = JudgeByPrinciples(row=row, output=outcome.output, task=task)
         if judgement := await search.ask(f"zera/{iteration}/{row.id}", request):
-            feedback = f"{judgement.score:.0f} of 100. {judgement.explanation}"
-            return judgement.score, WorkedCase(row=row, output=outcome.output, feedback=feedback)
+            score = judgement.score * (CUT_OFF_SHARE if outcome.cut_off else 1)
+            feedback = f"{score:.0f} of 100. {judgement.explanation}"
+            return score, WorkedCase(row=row, output=outcome.output, feedback=feedback)
     return None
