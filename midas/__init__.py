@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from midas.config.run import Config
     from midas.errors import InputError, MidasError, RunError
     from midas.orchestrator.compare import acompare, compare
+    from midas.orchestrator.daily_use.run import Run
     from midas.orchestrator.meter import Progress
     from midas.orchestrator.orchestrator import Orchestrator
-    from midas.orchestrator.run import Run
     from midas.result import Result
 
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = {
     "Orchestrator": "orchestrator.orchestrator",
     "Progress": "orchestrator.meter",
     "Result": "result",
-    "Run": "orchestrator.run",
+    "Run": "orchestrator.daily_use.run",
     "RunError": "errors",
     "acompare": "orchestrator.compare",
     "compare": "orchestrator.compare",

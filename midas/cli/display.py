@@ -1,7 +1,5 @@
 """Progress on standard error: a live line on a terminal, and plain lines anywhere else."""
 
-import re
-import sys
 import time
 from collections.abc import Iterable
 from typing import Self
@@ -11,17 +9,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from midas.cli.output import say
+
 _PLAIN_LINE_SECONDS = 10
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Users' and models' text without the characters that would command a terminal."""
-    return _CONTROL_CHARACTERS.sub("", text)
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
 
 
 class Display:
@@ -56,11 +46,3 @@ class Display:
             if note not in self._said:
                 self._said.add(note)
                 say(note)
-
-
-def aligned(table: list[list[str]]) -> list[str]:
-    """The lines of a table, with labels to the left and figures to the right."""
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table
-    ]

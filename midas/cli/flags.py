@@ -11,6 +11,9 @@ _DATA = ("input", "reference", "context", "group", "feedback", "sheet", "encodin
 _MODEL = ("model", "api_base", "api_key_env", "max_concurrency")
 _BUDGET = ("calls", "tokens", "usd", "minutes")
 _TOP = ("prompt", "objective", "policy", "seed", "strategy", "start_from", "out")
+# What a run that starts from another does not take over.
+_OF_ONE_RUN = {"prompt", "policy", "splits", "out"}
+_OF_ONE_FILE = {"dev", "test", "feedback", "sheet", "encoding"}
 
 
 def _given(options: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
@@ -33,14 +36,13 @@ def budget_flags(options: Namespace) -> dict[str, Any]:
 
 
 def config_from(options: Namespace) -> Config:
-    """The config file's settings, if there is one, overridden by the flags."""
-    settings = read_settings(options.config) if options.config else {}
-    if not (options.data or "data" in settings):
+    """The settings of the config file or of the earlier run, overridden by the flags."""
+    settings = _base_settings(options)
+    if not (options.data or (options.config and "data" in settings)):
         raise InputError("name a data file, or give --config; `midas init DATA` writes a config")
     if options.data:
-        data = _section(settings, "data")
-        settings["data"] = {key: data[key] for key in data.keys() - {"path", "rows", "train"}}
-        settings["data"]["path"] = options.data
+        columns = _without(_section(settings, "data"), {"rows", "train"})
+        settings["data"] = columns | {"path": options.data}
     overrides = {
         "data": data_flags(options),
         "budget": budget_flags(options),
@@ -54,6 +56,23 @@ def config_from(options: Namespace) -> Config:
         settings["models"] = models.model_copy(update={"default": default})
         settings["models"].model_fields_set.add("default")
     return Config.parse(settings | _given(options, _TOP))
+
+
+def _base_settings(options: Namespace) -> dict[str, Any]:
+    earlier = getattr(options, "start_from", None)
+    if options.config:
+        # The earlier winner is the prompt to beat, and a flag overrides the file.
+        return _without(read_settings(options.config), {"prompt"} if earlier else set())
+    if not earlier:
+        return {}
+    from midas.orchestrator.folder import StoredRun
+
+    stored = StoredRun(earlier).settings
+    return _without(stored, _OF_ONE_RUN) | {"data": _without(stored["data"], _OF_ONE_FILE)}
+
+
+def _without(settings: dict[str, Any], keys: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in keys}
 
 
 def _section(settings: dict[str, Any], name: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from midas.cli.output import say
 from midas.cli.parser import build_parser
 from midas.errors import MidasError
 
@@ -13,10 +14,11 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
     for stream in (sys.stdout, sys.stderr):
         # Results are data for files and pipes, whatever the terminal's locale.
         getattr(stream, "reconfigure", dict)(encoding="utf-8", errors="replace")
+    given = sys.argv[1:] if arguments is None else arguments
+    options = build_parser().parse_args(given or ["--help"])
     # A scheduler's stop is as orderly as Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     module, function = options.handler.split(".")
@@ -25,13 +27,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = getattr(import_module(f"midas.cli.{module}"), function)(options)
         sys.stdout.flush()
     except MidasError as error:
-        print(f"midas: {error}", *getattr(error, "__notes__", ()), sep=". ", file=sys.stderr)
+        _say_why(str(error), error)
         return error.exit_status
     except KeyboardInterrupt as interrupt:
-        print("midas: interrupted", *getattr(interrupt, "__notes__", ()), sep=". ", file=sys.stderr)
+        _say_why("interrupted", interrupt)
         return _INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. Python must not flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        # Such as a full disk behind standard output.
+        _say_why(str(error), error)
+        return 1
     return status
+
+
+def _say_why(cause: str, error: BaseException) -> None:
+    say(". ".join([f"midas: {cause}", *getattr(error, "__notes__", ())]))

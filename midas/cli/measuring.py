@@ -5,8 +5,8 @@ import json
 from argparse import Namespace
 from statistics import fmean
 
-from midas.cli.display import aligned, printable, say
 from midas.cli.flags import data_flags
+from midas.cli.output import aligned, printable, say
 from midas.config.data import DataConfig
 from midas.config.run import validated
 from midas.data.loading import load_rows
@@ -37,8 +37,7 @@ def policy(options: Namespace) -> int:
 def score(options: Namespace) -> int:
     cases, skipped = load_predictions(_data(options), options.prediction)
     _say_skipped(skipped)
-    metrics = [name for listed in options.metric for name in listed.split(",")]
-    scores = asyncio.run(score_cases(cases, metrics or ["rouge1", "rouge2", "rougeL"]))
+    scores = asyncio.run(score_cases(cases, options.metric or ["rouge1", "rouge2", "rougeL"]))
     means = {name: fmean(values) for name, values in scores.items()}
     table = aligned([[name, f"{mean:.2f}"] for name, mean in means.items()])
     print(json.dumps(means) if options.json else "\n".join(table))

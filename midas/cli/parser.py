@@ -1,6 +1,6 @@
 """The commands and their flags. This imports nothing heavy, so that help is instant."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -13,8 +13,32 @@ class _Parser(ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print("midas", version("midas-prompt"))
+        parser.exit()
+
+
 def _template(text: str) -> str:
     return text.replace("\\n", "\n")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _metrics(parser: ArgumentParser, explained: str, *, required: bool = False) -> None:
+    parser.add_argument(
+        "--metric",
+        metavar="NAME",
+        type=_names,
+        action="extend",
+        default=[],
+        required=required,
+        help=f"{explained}; repeat it for several",
+    )
 
 
 def _run(parser: ArgumentParser) -> None:
@@ -55,15 +79,12 @@ def _model(parser: ArgumentParser) -> None:
     add("--ray-address", metavar="ADDRESS", help="a Ray cluster to join, such as auto")
 
 
-def _caps(parser: ArgumentParser) -> None:
-    parser.add_argument("--calls", metavar="N", type=int, help="cap on model calls")
-    parser.add_argument("--tokens", metavar="N", type=int, help="cap on tokens")
-    parser.add_argument("--usd", metavar="X", type=float, help="cap on dollars")
-
-
 def _budget(parser: ArgumentParser) -> None:
-    _caps(parser)
-    parser.add_argument("--minutes", metavar="X", type=float, help="cap on the search's time")
+    add = parser.add_argument
+    add("--calls", metavar="N", type=int, help="cap on model calls")
+    add("--tokens", metavar="N", type=int, help="cap on tokens")
+    add("--usd", metavar="X", type=float, help="cap on dollars")
+    add("--minutes", metavar="X", type=float, help="cap on time, not counting a final test")
 
 
 def _out(parser: ArgumentParser) -> None:
@@ -91,7 +112,13 @@ def _task(parser: ArgumentParser) -> None:
 def _optimize(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--strategy", metavar="NAME", help="race, midas, crispo, opro, zera, zero-shot, few-shot")
-    add("--from", dest="start_from", metavar="RUN", type=Path, help="start from an earlier winner")
+    add(
+        "--from",
+        dest="start_from",
+        metavar="RUN",
+        type=Path,
+        help="start from its winner and rules",
+    )
     add("--dry-run", action="store_true", help="estimate the cost without calling a model")
 
 
@@ -102,7 +129,7 @@ def _resume(parser: ArgumentParser) -> None:
 
 def _suffix(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--metric", metavar="NAME", action="append", required=True, help="to raise; repeatable")
+    _metrics(parser, "to raise", required=True)
     add("--iterations", metavar="N", type=int, help="default: 20")
     add("--full", action="store_true", help="tune the whole prompt too, as the paper's baseline")
 
@@ -117,14 +144,16 @@ def _apply(parser: ArgumentParser) -> None:
         help=".csv .tsv .xlsx .jsonl .json .parquet",
     )
     add("--repair", action="store_true", help="ask once more where an output breaks a house rule")
+    add("--overwrite", action="store_true", help="replace FILE if it exists")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--prompt", metavar="T", type=_template, help="score this instead of the winner")
-    add("--metric", metavar="NAME", action="append", default=[], help="instead of the run's own")
+    _metrics(parser, "instead of the run's own")
     add("--by", metavar="COL", help="break the scores down by a column")
     add("--fail-under", metavar="X", type=float, help="exit with 1 if the first score is lower")
+    add("--include-learned", action="store_true", help="also score rows that the run learned from")
 
 
 def _export(parser: ArgumentParser) -> None:
@@ -152,7 +181,7 @@ def _compare(parser: ArgumentParser) -> None:
 def _score(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--prediction", metavar="COL", required=True, help="the outputs to score")
-    add("--metric", metavar="NAME", action="append", default=[], help="repeatable; default: ROUGE")
+    _metrics(parser, "default: rouge1, rouge2 and rougeL")
 
 
 def _init(parser: ArgumentParser) -> None:
@@ -203,25 +232,25 @@ _COMMANDS: dict[str, tuple[str, str, tuple[_Flags, ...], str]] = {
     "apply": (
         "Write the winning prompt's output for every row, into a new column.",
         "using.apply",
-        (_run, _data, _input, _apply, _model, _caps),
+        (_run, _data, _input, _apply, _model, _budget),
         "runs/subject new.xlsx --out done.xlsx --repair",
     ),
     "evaluate": (
         "Score a run's prompt, or one given as text, on other data or another model.",
         "using.evaluate",
-        (_run, *_COLUMNS, _evaluate, _model, _caps, _json),
+        (_run, *_COLUMNS, _evaluate, _model, _budget, _json),
         "runs/subject march.csv --by language --fail-under 35",
     ),
     "export": (
         "Print the winning prompt for use without this package.",
-        "using.export",
+        "reading.export",
         (_run, _export),
         "runs/subject --format json",
     ),
-    "report": ("Write RUN/report.html again.", "using.report", (_run,), "runs/subject"),
+    "report": ("Write RUN/report.html again.", "reading.report", (_run,), "runs/subject"),
     "check": (
         "Say whether newer references still follow the run's rules; exit with 1 if not.",
-        "using.check",
+        "reading.check",
         (_run, *_COLUMNS, _json),
         "runs/subject march.csv",
     ),
@@ -247,11 +276,13 @@ def build_parser() -> ArgumentParser:
         epilog="example:\n  midas demo",
         formatter_class=RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (job, handler, flags, example) in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=job,
+            allow_abbrev=False,
             description=job,
             epilog=f"example:\n  midas {name} {example}",
             formatter_class=RawDescriptionHelpFormatter,

@@ -8,11 +8,13 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from midas.cli.display import Display, aligned, printable, say
+from midas.cli.display import Display
 from midas.cli.flags import budget_flags, config_from
+from midas.cli.output import aligned, printable, say
 from midas.config.run import Config, validated
 from midas.config.strategies import SuffixConfig
 from midas.errors import RunError
+from midas.orchestrator.compare import check_comparison
 from midas.orchestrator.compare import compare as compare_strategies
 from midas.orchestrator.folder import JOURNAL, new_folder
 from midas.orchestrator.meter import Progress
@@ -63,16 +65,21 @@ def compare(options: Namespace) -> int:
     from midas.report.comparison import comparison_table
 
     config = config_from(options)
-    config.out = config.out or new_folder("compare-")
-    say(f"The runs and tables go to {config.out}; the same command with that --out resumes.")
     strategies = [name for listed in options.strategies for name in listed.split(",")]
+    check_comparison(config, strategies, options.seeds)
+    config.out = config.out or new_folder("compare-")
     with Display() as display:
-        comparison = compare_strategies(
-            config,
-            strategies,
-            options.seeds,
-            on_progress=lambda run, progress: _show(display, progress, f"{run}, "),
-        )
+        try:
+            comparison = compare_strategies(
+                config,
+                strategies,
+                options.seeds,
+                on_progress=lambda run, progress: _show(display, progress, f"{run}, "),
+            )
+        except (RunError, KeyboardInterrupt) as stop:
+            stop.add_note(f"To go on: the same command with --out {shlex.quote(str(config.out))}")
+            raise
+    say(f"The tables are in {config.out}: compare.html, compare.md and compare.json.")
     if options.json:
         print(comparison.model_dump_json(indent=2))
     else:

@@ -1,100 +1,104 @@
-"""The commands that use a run."""
+"""The commands that put a run's prompt to work."""
 
-import json
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
-from midas.cli.display import Display, aligned, printable, say
+from midas.cli.display import Display
 from midas.cli.flags import budget_flags, data_flags, model_flags
-from midas.orchestrator.batch import BatchProgress
-from midas.orchestrator.run import Run
-from midas.orchestrator.validation import Evaluation, Scored
+from midas.cli.output import aligned, counted, printable, say
+from midas.orchestrator.daily_use.apply import Applied
+from midas.orchestrator.daily_use.batch import BatchProgress
+from midas.orchestrator.daily_use.evaluate import Evaluation, Scored
+from midas.orchestrator.daily_use.run import Run
+
+_GOES_ON = "The same command goes on, and pays for nothing twice"
 
 
 def apply(options: Namespace) -> int:
-    run = _run(options)
-    data = run.data(options.data, **data_flags(options))
+    run = _open(options)
     try:
         with Display() as display:
-            report = partial(_show, display, "apply")
-            done = run.apply(data, options.out, repair=options.repair, on_progress=report)
+            done = run.apply(
+                run.data(options.data, **data_flags(options)),
+                options.out,
+                repair=options.repair,
+                overwrite=options.overwrite,
+                on_progress=partial(_show, display, "apply"),
+            )
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note("The same command goes on, and pays for nothing twice")
+        interrupt.add_note(_GOES_ON)
         raise
-    output, broken, error = done.columns
-    print(f"Wrote {done.rows:,} rows to {options.out}, column '{output}'. Spent: {done.usage}.")
-    if done.breaking_rules:
-        say(f"{done.breaking_rules:,} outputs break a house rule; see the column '{broken}'.")
-    if done.stopped_because:
-        say(f"Stopped early: {done.stopped_because}. Put that right, and the same command goes on.")
-    if done.failed:
-        say(f"{done.failed:,} rows failed; the column '{error}' says why.")
-    return int(bool(done.failed))
+    rows = counted(done.rows, "row")
+    print(f"Wrote {rows} to {options.out}, column '{done.columns[0]}'. Spent: {done.usage}.")
+    _say_remarks(done, options.out)
+    return int(bool(done.failed or done.stopped_because))
 
 
 def evaluate(options: Namespace) -> int:
-    run = _run(options)
+    run = _open(options)
     with Display() as display:
         found = run.evaluate(
             run.data(options.data, **data_flags(options)),
             prompt=options.prompt,
             metrics=options.metric,
             by=options.by,
+            include_learned=options.include_learned,
             on_progress=partial(_show, display, "evaluate"),
         )
     print(found.model_dump_json(indent=2) if options.json else _describe(found))
-    left_out = {
-        "that the run learned from": found.learned_rows,
-        "without an input or a reference": found.skipped_rows,
-        "whose calls failed": found.failed_rows,
-    }
-    for reason, rows in left_out.items():
-        if rows:
-            say(f"Left out {rows:,} rows {reason}.")
+    _say_left_out(found, include_learned=options.include_learned)
     if found.stopped_because:
-        say(f"Stopped after {found.rows:,} rows: {found.stopped_because}.")
+        say(f"Stopped early: {found.stopped_because}.")
         return 1
-    score = found.scores[found.objective]
-    if options.fail_under is not None and score < options.fail_under:
-        say(f"{found.objective} is {score:.2f}, under {options.fail_under:g}.")
+    if options.fail_under is not None and found.strict_score < options.fail_under:
+        how = " with the failed rows as 0" * bool(found.failed_rows)
+        say(f"{found.objective} is {found.strict_score:.2f}{how}, under {options.fail_under:g}.")
         return 1
     return 0
 
 
-def export(options: Namespace) -> int:
-    exported = Run(options.run).export(options.format, without_examples=options.without_examples)
-    print(exported.text)
-    for note in exported.notes:
-        say(note)
-    return 0
-
-
-def report(options: Namespace) -> int:
-    print(Run(options.run).report())
-    return 0
-
-
-def check(options: Namespace) -> int:
-    run = Run(options.run)
-    drift = run.check(run.data(options.data, **data_flags(options)))
-    lines = ["The house style has drifted." if drift.drifted else "The run's rules still hold."]
-    lines += [
-        f"No longer holds ({each.old_support:.0%} → {each.new_support:.0%}): {each.rule.written}"
-        for each in drift.broken
-    ]
-    lines += [f"New ({rule.support:.0%}): {rule.written}" for rule in drift.new]
-    as_json = {"drifted": drift.drifted} | drift.model_dump(mode="json")
-    print(json.dumps(as_json, indent=2) if options.json else printable("\n".join(lines)))
-    return int(drift.drifted)
-
-
-def _run(options: Namespace) -> Run:
+def _open(options: Namespace) -> Run:
     ray = {"address": options.ray_address} if options.ray_address else None
-    return Run(options.run, model=model_flags(options), budget=budget_flags(options), ray=ray)
+    run = Run(options.run, model=model_flags(options), budget=budget_flags(options), ray=ray)
+    if not run.result.finished:
+        say(run.result.summary)
+    return run
 
 
 def _show(display: Display, stage: str, progress: BatchProgress) -> None:
-    display.show(stage, f"{progress.rows:,} rows, {progress.failed:,} failed, {progress.usage}")
+    rows = f"{progress.rows:,} of {progress.total:,} rows"
+    display.show(stage, f"{rows}, {progress.failed:,} failed, {progress.usage}")
+
+
+def _say_remarks(done: Applied, out: Path) -> None:
+    _, broken, error = done.columns
+    if done.breaking_rules:
+        say(f"{counted(done.breaking_rules, 'output')} broke a house rule: see '{broken}'.")
+    if done.guarded_cells:
+        say(
+            f"{counted(done.guarded_cells, 'cell')} in {out} got a leading ', or a spreadsheet "
+            "would read a formula. Excel, JSON and Parquet files hold the exact text."
+        )
+    if done.failed:
+        say(f"{counted(done.failed, 'row')} failed: see '{error}'.")
+    if done.stopped_because:
+        say(f"Stopped early: {done.stopped_because}.")
+    if done.resumable:
+        say(f"{_GOES_ON}. A cap counts the earlier attempts too.")
+
+
+def _say_left_out(found: Evaluation, *, include_learned: bool) -> None:
+    if include_learned and found.learned_rows:
+        say(f"The run learned from {found.learned_rows:,} of these rows, which flatter its prompt.")
+    left_out = {
+        "that the run learned from": found.learned_rows * (not include_learned),
+        "without an input or a reference": found.skipped_rows,
+        "that got no score": found.failed_rows,
+    }
+    for reason, rows in left_out.items():
+        if rows:
+            say(f"Left out {counted(rows, 'row')} {reason}.")
 
 
 def _describe(found: Evaluation) -> str:

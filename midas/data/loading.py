@@ -1,6 +1,6 @@
 """Turning a table's records into rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,35 +82,50 @@ class RowMaker:
         return "\n\n".join(passages[: self._passages])
 
 
-def wanted_columns(config: DataConfig, *, references: bool = True) -> list[str]:
-    """The names and templates that a RowMaker uses, as `open_table` takes them."""
-    labels = [*_references(config), config.group, config.feedback] if references else []
-    return [name for name in (config.input, config.context, *config.choices, *labels) if name]
+class RowReader:
+    """Each record of a table with its row, or None. A table with no usable row is an error.
+
+    `also` names further columns that the caller will read, which help to find the header.
+    """
+
+    def __init__(
+        self,
+        config: DataConfig,
+        source: Source,
+        *,
+        references: bool = True,
+        also: Sequence[str] = (),
+    ) -> None:
+        wanted = [*_wanted_columns(config, references), *also]
+        self.table = open_table(source, sheet=config.sheet, encoding=config.encoding, wanted=wanted)
+        self._name = source_name(source)
+        self._needed = "both an input and a reference" if references else "an input"
+        try:
+            self._maker = RowMaker(config, self.table.columns, references=references)
+        except InputError as error:
+            raise InputError(f"{self._name}: {error}") from None
+        self._maker.settle_choices(self.table.records())
+
+    def __iter__(self) -> Iterator[tuple[Record, Row | None]]:
+        usable = False
+        for position, record in enumerate(self.table.records()):
+            try:
+                row = self._maker.make(position, record)
+            except InputError as error:
+                raise InputError(f"{self._name}, record {position + 1}: {error}") from None
+            usable |= row is not None
+            yield record, row
+        if not usable:
+            raise InputError(
+                f"{self._name} has no row with {self._needed}; check the columns you named"
+            )
 
 
 def stream_rows(
     config: DataConfig, source: Source, *, references: bool = True
 ) -> Iterator[Row | None]:
-    """A row, or None, for each record in order. A table with no usable row is an error."""
-    wanted = wanted_columns(config, references=references)
-    table = open_table(source, sheet=config.sheet, encoding=config.encoding, wanted=wanted)
-    name = source_name(source)
-    try:
-        maker = RowMaker(config, table.columns, references=references)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    maker.settle_choices(table.records())
-    usable = False
-    for position, record in enumerate(table.records()):
-        try:
-            row = maker.make(position, record)
-        except InputError as error:
-            raise InputError(f"{name}, record {position + 1}: {error}") from None
-        usable |= row is not None
-        yield row
-    if not usable:
-        needed = "both an input and a reference" if references else "an input"
-        raise InputError(f"{name} has no row with {needed}; check the columns you named")
+    """A row, or None, for each record in order."""
+    return (row for _, row in RowReader(config, source, references=references))
 
 
 def load_rows(
@@ -121,6 +136,11 @@ def load_rows(
     made = list(stream_rows(config, table, references=references))
     rows = [row for row in made if row is not None]
     return Loaded(rows, len(made) - len(rows))
+
+
+def _wanted_columns(config: DataConfig, references: bool) -> list[str]:
+    labels = [*_references(config), config.group, config.feedback] if references else []
+    return [name for name in (config.input, config.context, *config.choices, *labels) if name]
 
 
 def _references(config: DataConfig) -> list[str]:

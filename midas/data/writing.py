@@ -9,26 +9,47 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from midas.data.cells import plain
+from midas.data.cells import as_text, plain
 from midas.data.tables import Table
-from midas.data.writers.text import AddRow, write_delimited, write_json_lines, write_json_list
+from midas.data.writers.text import (
+    AddRow,
+    is_like_formula,
+    write_delimited,
+    write_json_lines,
+    write_json_list,
+)
 from midas.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".parquet")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writer:
     """Takes the records of one output file in order."""
 
     columns: list[str]
     _add: AddRow
+    _guards_formulas: bool
+    guarded_cells: int = 0
+    """How many cells got an apostrophe to keep them text."""
 
     def write(self, record: Mapping[str, Any]) -> None:
         """Add a record. A column that it lacks is left empty."""
         if unknown := record.keys() - self.columns:
             raise KeyError(f"not among the writer's columns: {sorted(unknown)}")
-        self._add([plain(record.get(column)) for column in self.columns])
+        values = [plain(record.get(column)) for column in self.columns]
+        self._add(values)
+        if self._guards_formulas:
+            self.guarded_cells += sum(is_like_formula(as_text(value)) for value in values)
+
+
+def check_fits(path: Path, table: Table) -> None:
+    """Refuse a table that is past the limits of this file's format, before work is spent on it."""
+    if path.suffix.lower() == ".xlsx":
+        from midas.data.writers.excel import check_row
+
+        for number, record in enumerate(table.records(), 1):
+            check_row(number, table.columns, list(record.values()))
 
 
 def check_writable(path: Path) -> None:
@@ -55,7 +76,7 @@ def open_writer(path: Path, columns: list[str], *, like: Table | None = None) ->
     with TemporaryDirectory(prefix=".midas-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         with _format_writer(draft, columns, like or Table([], lambda: iter(()))) as add:
-            yield Writer(columns, add)
+            yield Writer(columns, add, path.suffix.lower() in (".csv", ".tsv"))
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from midas.config.data import DataConfig
 from midas.config.metrics import NeuralConfig
-from midas.data.loading import RowMaker, wanted_columns
-from midas.data.tables import open_table
+from midas.data.loading import RowReader
 from midas.data.templates import Template
 from midas.errors import InputError
 from midas.evaluators.metrics.base import Case
@@ -27,13 +26,9 @@ def load_predictions(data: DataConfig, prediction: str) -> tuple[list[Case], int
     if not has_input:
         references = [data.reference] if isinstance(data.reference, str) else data.reference
         data = data.model_copy(update={"input": references[0]})
-    wanted = [prediction, *wanted_columns(data)]
-    table = open_table(data.source, sheet=data.sheet, encoding=data.encoding, wanted=wanted)
-    output, maker = Template(prediction, table.columns), RowMaker(data, table.columns)
-    made = [
-        (maker.make(at, record), output.fill_any(record))
-        for at, record in enumerate(table.records())
-    ]
+    reader = RowReader(data, data.source, also=[prediction])
+    output = Template(prediction, reader.table.columns)
+    made = [(row, output.fill_any(record)) for record, row in reader]
     cases = [
         Case(
             input=row.input * has_input, output=text, references=row.references, context=row.context
@@ -41,8 +36,6 @@ def load_predictions(data: DataConfig, prediction: str) -> tuple[list[Case], int
         for row, text in made
         if row
     ]
-    if not cases:
-        raise InputError("no row has a reference: check the columns you named")
     return cases, len(made) - len(cases)
 
 

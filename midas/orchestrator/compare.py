@@ -14,6 +14,7 @@ from midas.orchestrator import folder as files
 from midas.orchestrator.blocking import run_blocking
 from midas.orchestrator.meter import Progress
 from midas.orchestrator.orchestrator import Orchestrator
+from midas.orchestrator.setup import refuse_changed_data
 from midas.orchestrator.team import Venue, on_ray
 from midas.result import RunDetail, Spread, StrategyComparison, StrategySummary
 
@@ -34,30 +35,39 @@ async def acompare(
     venue: Venue = on_ray,
 ) -> StrategyComparison:
     """Each run has its own folder in `config.out`. Those already there are kept or resumed."""
-    if not strategies or seeds < 1 or not config.final_test:
-        raise InputError("a comparison needs a strategy, a seed and the final test")
-    for strategy in strategies:
-        Config.parse({"data": config.data, "strategy": strategy})
+    check_comparison(config, strategies, seeds)
     folder = config.out or files.new_folder("compare-")
     numbers = tuple(range(config.seed, config.seed + seeds))
     # The seeds vary the search alone, so that all runs meet on the same test rows.
     shared = {"split_seed": config.seed if config.split_seed is None else config.split_seed}
     runs: dict[StrategyName, list[RunDetail]] = {strategy: [] for strategy in strategies}
+    first: files.StoredRun | None = None
     for seed in numbers:
         for strategy in runs:
             out = folder / f"{strategy}-{seed}"
             own = config.model_copy(
                 update=shared | {"strategy": strategy, "seed": seed, "out": out}
             )
-            runs[strategy].append(await _finish(own, on_progress, venue))
+            run = await _finish(own, on_progress, venue)
+            first = first or run
+            _refuse_unlike(first, run)
+            runs[strategy].append(run.detail)
     comparison = _side_by_side(runs, numbers, config.few_shot.embedding)
     _write_tables(folder, comparison)
     return comparison
 
 
+def check_comparison(config: Config, strategies: Sequence[str], seeds: int) -> None:
+    """Refuse now what would otherwise fail after some runs were paid for."""
+    if not strategies or seeds < 1 or not config.final_test:
+        raise InputError("a comparison needs a strategy, a seed and the final test")
+    for strategy in strategies:
+        Config.parse({"data": config.data, "strategy": strategy})
+
+
 async def _finish(
     config: Config, report: Callable[[str, Progress], None] | None, venue: Venue
-) -> RunDetail:
+) -> files.StoredRun:
     out = config.out
     assert out is not None
 
@@ -66,20 +76,27 @@ async def _finish(
             report(out.name, progress)
 
     if files.holds_run(out):
+        # Even a finished run: the others must meet it on the same rows.
+        refuse_changed_data(config, files.StoredRun(out).setup)
         orchestrator = Orchestrator.resume(out, config=config, on_progress=on_progress, venue=venue)
     else:
         orchestrator = Orchestrator(config, on_progress=on_progress, venue=venue)
     await orchestrator.arun()
-    return files.StoredRun(out).detail
+    return files.StoredRun(out)
+
+
+def _refuse_unlike(first: files.StoredRun, other: files.StoredRun) -> None:
+    if first.result.objective != other.result.objective:
+        raise RunError(
+            f"{first.folder} chose the objective {first.result.objective} and {other.folder} "
+            f"chose {other.result.objective}: set one, and compare in a new folder"
+        )
 
 
 def _side_by_side(
     runs: dict[StrategyName, list[RunDetail]], seeds: tuple[int, ...], embedding: str | None
 ) -> StrategyComparison:
     details = [detail for own in runs.values() for detail in own]
-    objectives = {detail.result.objective for detail in details}
-    if len(objectives) > 1:
-        raise RunError(f"the runs chose different objectives ({', '.join(objectives)}): set one")
     rows = sorted(set.intersection(*({each.row.id for each in d.rows} for d in details)))
     first = _row_scores(next(iter(runs.values())), rows)
     summaries = []
@@ -99,7 +116,10 @@ def _side_by_side(
             )
         )
     return StrategyComparison(
-        objective=objectives.pop(), seeds=seeds, test_rows=len(rows), strategies=tuple(summaries)
+        objective=details[0].result.objective,
+        seeds=seeds,
+        test_rows=len(rows),
+        strategies=tuple(summaries),
     )
 
 

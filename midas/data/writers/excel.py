@@ -41,6 +41,18 @@ def write_excel(path: Path, columns: list[str]) -> Iterator[AddRow]:
         raise error.args[0] from None
 
 
+def check_row(row: int, columns: list[str], values: list[Any]) -> None:
+    """Refuse what a sheet cannot hold. The header is row 0."""
+    if row >= MAX_ROWS:
+        raise InputError(f"Excel holds at most {MAX_ROWS:,} rows; {_REMEDY}")
+    for column, value in zip(columns, values, strict=True):
+        if len(as_text(value).encode("utf-16-le")) > 2 * MAX_CHARACTERS:
+            raise InputError(
+                f"row {row + 1}, column {column!r} has more than the "
+                f"{MAX_CHARACTERS:,} characters that an Excel cell holds; {_REMEDY}"
+            )
+
+
 class _Sheet:
     def __init__(self, book: Workbook, columns: list[str]) -> None:
         self._sheet, self._columns, self._rows = book.add_worksheet(), columns, count()
@@ -50,8 +62,7 @@ class _Sheet:
 
     def add(self, values: list[Any]) -> None:
         row = next(self._rows)
-        if row >= MAX_ROWS:
-            raise InputError(f"Excel holds at most {MAX_ROWS:,} rows; {_REMEDY}")
+        check_row(row, self._columns, values)
         for column, value in enumerate(values):
             if isinstance(value, bool):
                 self._sheet.write_boolean(row, column, value)
@@ -66,11 +77,6 @@ class _Sheet:
                 self._add_text(row, column, text)
 
     def _add_text(self, row: int, column: int, text: str) -> None:
-        if len(text.encode("utf-16-le")) > 2 * MAX_CHARACTERS:
-            raise InputError(
-                f"row {row + 1}, column {self._columns[column]!r} has more than the "
-                f"{MAX_CHARACTERS:,} characters that an Excel cell holds; {_REMEDY}"
-            )
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup and copy it into the sheet unescaped.
             self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])

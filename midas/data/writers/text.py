@@ -27,10 +27,15 @@ def write_delimited(
         yield lambda values: writer.writerow(map(_inert, values))
 
 
+def is_like_formula(text: str) -> bool:
+    """A bullet such as "- fixed" counts: Excel would show #NAME? in its place."""
+    return bool(_FORMULA.match(text) and not _NUMBER.fullmatch(text))
+
+
 def _inert(value: Any) -> str:
     """The value's text, behind an apostrophe if a spreadsheet would take it for a formula."""
     text = as_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if is_like_formula(text) else text
 
 
 @contextmanager
