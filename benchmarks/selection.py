@@ -50,8 +50,9 @@ def midas_paper(matrix: Matrix, _: int) -> tuple[int, int]:
     return max(winners, key=lambda at: sum(matrix[at][25:35])), 25 * len(matrix) + 10 * len(winners)
 
 
-def shuffled(matrix: Matrix, random: Random) -> Matrix:
-    order = random.sample(range(len(matrix[0])), len(matrix[0]))
+def resampled(matrix: Matrix, random: Random) -> Matrix:
+    """Rows are drawn with replacement, as fresh rows of the same kind would come."""
+    order = random.choices(range(len(matrix[0])), k=len(matrix[0]))
     return [[row[at] for at in order] for row in random.sample(matrix, len(matrix))]
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     for select in (midas_paper, race):
         losses, spent = [], []
         for seed in range(options.resamples):
-            matrix = shuffled(original, Random(seed))
+            matrix = resampled(original, Random(seed))
             chosen, calls = select(matrix, options.calls)
             losses.append(max(map(fmean, matrix)) - fmean(matrix[chosen]))
             spent.append(calls)

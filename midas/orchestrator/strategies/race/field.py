@@ -68,11 +68,14 @@ class Field:
         """What a prompt's sentences are estimated to be worth."""
         return sum(self.standings.effects.get(each, 0) for each in statements(prompt.template))
 
-    def costs(self) -> dict[str, float]:
-        """Each candidate's tokens per row, as a multiple of the workpiece's."""
+    def costs(self, premium: float) -> dict[str, float]:
+        """Each candidate's tokens per row, as a multiple of the workpiece's, times `premium`."""
         candidates = self._search.candidates
         unit = tokens_per_row(self._search, self.workpiece)
-        return {name: tokens_per_row(self._search, candidates[name]) / unit for name in self.ranked}
+        return {
+            name: premium * max(1, tokens_per_row(self._search, candidates[name]) / unit)
+            for name in self.ranked
+        }
 
     def rivals(self) -> dict[str, str]:
         """Whom each candidate has to beat: the workpiece if it has the same examples."""

@@ -18,9 +18,7 @@ async def run_finals(search: Search) -> None:
     if not field.ranked:
         return
     leader, *others = (search.candidates[name] for name in field.ranked)
-    close = [
-        each for each in others if field.standings.upside(each.id, leader.id) > WORTH_A_HEAT / 2
-    ]
+    close = [each for each in others if field.standings.upside(each.id, leader.id) > WORTH_A_HEAT]
     finalists = [leader, *close][:_FINALISTS]
     try:
         # Row by row, so that a budget that runs out leaves all of them on the same rows.

@@ -17,9 +17,7 @@ _ROW_SPREAD = 15.0
 _FIT_ROUNDS = 4
 # Student's t with this many degrees of freedom: most traits matter little, and a few a lot.
 _TAILS = 4
-# A leader is ranked by its strength less this many standard errors, which a lucky start lacks.
-_CAUTION = 0.5
-WORTH_A_HEAT = 0.2
+WORTH_A_HEAT = 0.1
 """The points that more rows must be expected to gain."""
 
 _NORMAL = NormalDist()
@@ -55,12 +53,8 @@ class Standings:
         self.effects: dict[str, float] = dict(zip(spreads, effects, strict=True))
 
     def ranked(self, among: Iterable[str]) -> list[str]:
-        """Those that have scores, with the one that can be most relied on first."""
-        scored = [name for name in among if self.rows.get(name)]
-        if not scored:
-            return []
-        anchor = max(scored, key=self.rows.__getitem__)
-        return sorted(scored, key=lambda n: _CAUTION * self.doubt(n, anchor) - self.strength[n])
+        """Those that have scores, strongest first. A lucky start is already discounted."""
+        return sorted((n for n in among if self.rows.get(n)), key=lambda n: -self.strength[n])
 
     def doubt(self, name: str, other: str) -> float:
         """The standard error of the gap between two candidates."""
@@ -82,12 +76,15 @@ def next_heat(done: int, available: int) -> int:
 def heats_earned(
     standings: Standings, rivals: Mapping[str, str], costs: Mapping[str, float], available: int
 ) -> list[str]:
-    """Who should get more rows, most urgent first. `rivals` says whom each has to beat."""
+    """Who should get more rows, most urgent first.
+
+    `rivals` says whom each has to beat, and `costs` how many times the usual its rows cost.
+    """
     urgency: dict[str, float] = {}
     for name, rival in rivals.items():
         # The gap is known only as well as the one with fewer rows is.
         behind = rival if standings.rows[rival] < standings.rows[name] else name
-        upside = standings.upside(name, rival) / max(1, costs[behind])
+        upside = standings.upside(name, rival) / costs[behind]
         if upside >= WORTH_A_HEAT and standings.rows[behind] < available:
             urgency[behind] = max(urgency.get(behind, 0), upside / standings.rows[behind] ** 0.5)
     return sorted(urgency, key=urgency.__getitem__, reverse=True)

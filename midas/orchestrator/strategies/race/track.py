@@ -22,8 +22,10 @@ from midas.result import Candidate
 # Shares of the search's budget after which no prompt is proposed, and no heat begins.
 _LAST_PROPOSAL, _LAST_HEAT = 0.75, 0.85
 _ESTABLISHED_ROWS = 2 * FIRST_HEAT
-_HOPELESS = WORTH_A_HEAT / 6
+_HOPELESS = WORTH_A_HEAT / 3
 _QUEUE = 1.25
+# While critics write, tokens can buy new prompts, so close calls between old ones wait.
+_PREMIUM_WHILE_WRITING = 5
 
 
 async def race(search: Search) -> str:
@@ -97,6 +99,10 @@ class _Race:
         ):
             search.enter(prompt, origin, parent)
 
+    @property
+    def _writing(self) -> int:
+        return len(self._jobs) - len(self._heats)
+
     def _newcomers(self) -> list[Candidate]:
         everyone = self._search.candidates.values()
         return [each for each in everyone if not each.dropped and not self._tried.get(each.id)]
@@ -112,8 +118,9 @@ class _Race:
                 self._search.drop(self._search.candidates[name], reason)
 
     def _call_critics(self, field: Field) -> None:
-        writing = len(self._jobs) - len(self._heats)
-        for step, job in self._proposer.next_jobs(field, busy=writing + len(self._newcomers())):
+        for step, job in self._proposer.next_jobs(
+            field, busy=self._writing + len(self._newcomers())
+        ):
             self._start(step, job)
 
     def _vary(self, field: Field) -> None:
@@ -140,7 +147,8 @@ class _Race:
         if self._settings.racing and field.ranked:
             fronts = (field.leader.id, field.workpiece.id)
             earned = [name for name in fronts if self._tried[name] < self._established]
-            earned += heats_earned(field.standings, field.rivals(), field.costs(), available)
+            costs = field.costs(_PREMIUM_WHILE_WRITING if self._writing else 1)
+            earned += heats_earned(field.standings, field.rivals(), costs, available)
         for name in dict.fromkeys([*(each.id for each in self._newcomers()), *earned]):
             done, candidate = self._tried.get(name, 0), search.candidates[name]
             if name in self._heats or done >= available or candidate.dropped:

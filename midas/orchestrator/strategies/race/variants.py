@@ -14,7 +14,7 @@ _FIRST_K, _MOST_K = 3, 12
 # An example teaches mostly through its output, so the start of its input may be enough.
 _SHORT_INPUT, _LONG_INPUT = 40, 400
 # In points of the objective.
-_CLEAR_EFFECT, _WORTH_RECOMBINING = 0.8, 2.0
+_CLEAR_EFFECT, _WORTH_RECOMBINING = 0.6, 2.0
 
 
 def stated_policy(search: Search) -> Policy:
