@@ -39,6 +39,11 @@ class Question(Generic[ParsedT]):
     sample: str = ""
 
 
+def room_in(window: int | None, reply_tokens: int) -> int:
+    """The tokens that a request may hold."""
+    return int(((window or _ASSUMED_WINDOW) - reply_tokens) * _WINDOW_FILL)
+
+
 class Consultant:
     """Puts questions to the roles' models. A reply that cannot be read is asked for once more."""
 
@@ -53,7 +58,7 @@ class Consultant:
             facts = await self._calls.ask(GetFacts(role=role))
             known = None if isinstance(facts, Failure) else facts.context_window
             self._windows[role] = known or _ASSUMED_WINDOW
-        return int((self._windows[role] - self._reply_limit(role, max_tokens)) * _WINDOW_FILL)
+        return room_in(self._windows[role], self._reply_limit(role, max_tokens))
 
     async def consult(self, question: Question[ParsedT]) -> ParsedT | Failure:
         for attempt in range(_TRIES):

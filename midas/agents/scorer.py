@@ -6,16 +6,18 @@ from functools import partial
 from string import digits
 
 from midas.agents import replies, templates
-from midas.agents.consultant import Consultant, Question, fill, write_cases
+from midas.agents.consultant import Consultant, Question, fill, room_in, write_cases
 from midas.agents.messages import Judge, JudgeByPrinciples, Judgement, WorkedCase
 from midas.config.metrics import JudgeConfig
 from midas.config.models import ModelsConfig
 from midas.mailbox import Failure, Mailbox, Responder
 from midas.models.calls import Completion, Phase
-from midas.text import clip
+from midas.rows import Row
+from midas.text import clip, estimate_tokens
 
 REPLY_TOKENS = 400
 _TASK_TOKENS = 100
+_RUBRIC_TOKENS = 130
 _WEIGHT = re.compile(r"weight[^\w.]{0,5}(\d*\.?\d+)", re.IGNORECASE)
 
 
@@ -64,6 +66,12 @@ class Scorer(Responder):
             phase=phase,
         )
         return await self._consultant.consult(question)
+
+
+def is_read_whole(row: Row, window: int | None) -> bool:
+    """Whether a judge with this context has room for the row and an output like its reference."""
+    texts = (templates.JUDGE, row.context, row.input, *row.references, row.reference)
+    return estimate_tokens("".join(texts)) + _RUBRIC_TOKENS <= room_in(window, REPLY_TOKENS)
 
 
 def _read_judgement(

@@ -1,6 +1,6 @@
 """Settings of the judge and of the neural metrics."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from midas.config.section import Section
 
@@ -8,7 +8,7 @@ from midas.config.section import Section
 class Dimension(Section):
     """One thing that the judge scores from 0 to 100, where 100 is best."""
 
-    name: str = Field(min_length=1)
+    name: str = Field(pattern=r"^\S[^\n]*$")
     weight: PositiveFloat = 1.0
     description: str = ""
 
@@ -30,6 +30,14 @@ class JudgeConfig(Section):
             for name, weight, description in _PAPER_DIMENSIONS
         ],
     )
+
+    @field_validator("dimensions")
+    @classmethod
+    def _names_differ(cls, dimensions: list[Dimension]) -> list[Dimension]:
+        names = {dimension.name.lower() for dimension in dimensions} - {"explanation"}
+        if len(names) < len(dimensions):
+            raise ValueError("give each dimension its own name, and call none 'Explanation'")
+        return dimensions
 
 
 class NeuralConfig(Section):

@@ -1,10 +1,18 @@
 """Which model plays each role, and how it is reached."""
 
 import re
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from midas.config.section import Section
 
@@ -12,6 +20,7 @@ Role = Literal["generator", "scorer", "critic", "patterns", "rewriter"]
 ROLES: tuple[Role, ...] = get_args(Role)
 EMBEDDED_PREFIX = "local/"
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+_MAKERS = {"gpt": "openai", "chatgpt": "openai", "o": "openai", "claude": "anthropic"}
 _SECRET_NAME = re.compile(r"key|secret|password|credential|headers|_token$", re.IGNORECASE)
 _OWN_SETTINGS = {"model", "messages", "api_base", "base_url", "max_tokens", "n", "stream"}
 
@@ -29,7 +38,7 @@ class Price(Section):
 class ModelConfig(Section):
     """A model, its endpoint and its sampling settings."""
 
-    model: str = EMBEDDED_MODEL
+    model: str = Field(EMBEDDED_MODEL, min_length=1)
     api_base: str | None = None
     api_key_env: str | None = None
     price: Price | None = None
@@ -49,8 +58,11 @@ class ModelConfig(Section):
 
     @property
     def provider(self) -> str:
-        """The name before the slash; for a bare name such as gpt-4o, its family."""
-        return re.split("/" if "/" in self.model else "[^a-zA-Z]", self.model)[0]
+        """The name before the slash; for a bare name such as gpt-4o, its maker or its family."""
+        if "/" in self.model:
+            return self.model.partition("/")[0]
+        family = re.split("[^a-zA-Z]", self.model)[0]
+        return _MAKERS.get(family, family)
 
     @property
     def endpoint(self) -> str:
@@ -65,7 +77,9 @@ class ModelConfig(Section):
         inherited = default.model_dump(exclude_unset=True)
         merged = ModelConfig(**inherited | own)
         withheld: set[str] = set()
-        if merged.provider != default.provider:
+        # An endpoint given without a model is there to serve the models that the roles name.
+        shared_endpoint = default.api_base and "model" not in inherited and not merged.embedded
+        if merged.provider != default.provider and not shared_endpoint:
             withheld = {"api_base", "api_key_env", "price"}
         elif merged.endpoint != default.endpoint:
             withheld = {"api_key_env", "price"}
@@ -124,6 +138,14 @@ class ModelsConfig(Section):
         """These models with another generator, which inherits from the old one as a role would."""
         roles = {role: self.of(role) for role in ROLES}
         return ModelsConfig(**roles | {"generator": other.inheriting(roles["generator"])})
+
+    @model_validator(mode="after")
+    def _replies_leave_room(self) -> Self:
+        for role in ROLES:
+            model = self.of(role)
+            if model.context_window and (model.max_tokens or 0) >= model.context_window:
+                raise ValueError(f"the {role}'s max_tokens fills its context_window: lower it")
+        return self
 
     @field_validator("*", mode="before")
     @classmethod

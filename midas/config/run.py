@@ -26,6 +26,7 @@ from midas.errors import InputError, suggest
 SectionT = TypeVar("SectionT", bound=Section)
 MetricSpec = str | Callable[..., Any]
 ActorKind = Literal["evaluator", "generator", "scorer", "critic", "patterns", "gateway", "neural"]
+_TYPE_NAMES = ("str", "callable")
 
 
 class BudgetConfig(Section):
@@ -104,14 +105,23 @@ def validated(kind: type[SectionT], settings: Any) -> SectionT:
 
 def _describe_mistake(error: ValidationError) -> str:
     """The first thing wrong with some settings, and where it is."""
-    first = error.errors()[0]
-    # Pydantic lists the branches of a union among the keys.
-    where = ".".join(str(part) for part in first["loc"] if "[" not in str(part) and part != "str")
+    errors = error.errors()
+    # Each branch of a union has its own complaint, and the one that got furthest is the best.
+    branches = [each for each in errors if _keys(each["loc"])[:1] == _keys(errors[0]["loc"])[:1]]
+    first = max(branches, key=lambda each: len(_keys(each["loc"])))
+    where = ".".join(_keys(first["loc"]))
     message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "model_type":
+        message = "give keys and values under it"
     if first["type"] == "literal_error":
         choices = first["ctx"]["expected"].split("'")[1::2]
         message = f"'{first['input']}' is unknown; {suggest(str(first['input']), choices)}"
     return f"config: {where}: {message}" if where else f"config: {message}"
+
+
+def _keys(location: tuple[int | str, ...]) -> list[str]:
+    """Pydantic lists the branches of a union among the keys."""
+    return [str(part) for part in location if "[" not in str(part) and part not in _TYPE_NAMES]
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -128,9 +138,15 @@ def read_settings(path: Path) -> dict[str, Any]:
         ) from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} holds no settings; `midas init DATA` writes a config")
+    # A section whose lines are all commented out reads as null.
+    settings = {
+        key: value
+        for key, value in settings.items()
+        if value is not None or key not in Config.model_fields
+    }
     folder = path.resolve().parent
     _anchor(settings, ("policy", "start_from", "out"), folder)
-    _anchor(settings.get("data"), ("path", "train", "dev", "test"), folder)
+    _anchor(settings.get("data"), ("path", "rows", "train", "dev", "test"), folder)
     _anchor_model_folders(settings.get("models"), folder)
     return settings
 

@@ -10,7 +10,9 @@ class Section(BaseModel):
     """Settings whose unknown keys are errors that name the nearest valid key."""
 
     # A key pasted into the wrong field must not come back in the error's text.
-    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", defer_build=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,13 +1,16 @@
 """All that is settled before the first call: splits, measured rules, the seed prompt."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
+from midas.config.models import EMBEDDED_MODEL
 from midas.config.run import Config
 from midas.data.splits import Dataset, make_splits
-from midas.errors import InputError
+from midas.errors import InputError, missing_extra
 from midas.evaluators.metrics.registry import settle_models
 from midas.orchestrator.folder import StoredRun
+from midas.orchestrator.settings import metrics_by_name, objective_specs, roles_in_use
 from midas.orchestrator.state import Setup
 from midas.prompt.template import Prompt, with_placeholders
 from midas.rows import Row
@@ -17,6 +20,8 @@ from midas.text import estimate_tokens
 
 
 def set_up(config: Config) -> Setup:
+    if config.few_shot.embedding and not find_spec("torch"):
+        raise missing_extra("few_shot.embedding")
     earlier = StoredRun(config.start_from) if config.start_from else None
     inherited = tuple(sorted(earlier.setup.learned_keys())) if earlier else ()
     dataset = _split(config, inherited)
@@ -69,7 +74,8 @@ def _policy(config: Config, rows: Sequence[Row], earlier: Policy) -> Policy:
 def _seed_prompt(config: Config, earlier: StoredRun | None) -> Prompt:
     data, tag = config.data, config.answer_tag
     if earlier and not config.prompt:
-        return Prompt(**earlier.result.prompt.model_dump())
+        prompt = Prompt(**earlier.result.prompt.model_dump())
+        return prompt.but(template=with_placeholders(prompt.template, context=bool(data.context)))
     if config.prompt:
         text = config.prompt
     elif data.choices:
@@ -106,7 +112,12 @@ def _notes(config: Config, dataset: Dataset) -> tuple[str, ...]:
         "that repeat an earlier input": dataset.repeated,
     }
     notes = [f"Skipped {rows:,} rows {reason}." for reason, rows in left_out.items() if rows]
-    generator = config.models.of("generator")
-    if "model" not in generator.model_fields_set:
-        notes.append(f"No model was named, so the embedded {generator.model} serves.")
-    return tuple(notes)
+    return (*notes, *_embedded_model_note(config))
+
+
+def _embedded_model_note(config: Config) -> list[str]:
+    roles = roles_in_use(config, metrics_by_name([*objective_specs(config), *config.metrics]))
+    unnamed = [role for role in roles if "model" not in config.models.of(role).model_fields_set]
+    whose = f" for these roles: {', '.join(unnamed)}" if len(unnamed) < len(roles) else ""
+    note = f"No model was named, so the embedded {EMBEDDED_MODEL} serves{whose}."
+    return [note] if unnamed else []

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
 from midas.agents.messages import Judge, Judgement
+from midas.agents.scorer import is_read_whole
 from midas.config.run import Config
 from midas.errors import RunError
 from midas.evaluators.judge_check import check_judge
@@ -13,7 +14,7 @@ from midas.evaluators.objective import Objective, fitting_metric
 from midas.orchestrator.budget import share_of
 from midas.orchestrator.dispatcher import EndSearch
 from midas.orchestrator.engine import Engine
-from midas.orchestrator.estimates import limits_of, refuse_small_budget
+from midas.orchestrator.estimates import limits_of
 from midas.orchestrator.meter import Meter, Progress
 from midas.orchestrator.settings import objective_specs
 from midas.orchestrator.state import RunState
@@ -25,6 +26,8 @@ from midas.result import Generation
 
 _SUFFIX_SHARE = 0.3
 _FORMAT_WEIGHT = 0.2
+_BLIND = "judge cannot tell a reference from an unrelated text"
+_MUTE = "judge gave no readable scores in its check"
 _WEAKNESSES = {"invented_fact": "an invented fact", "broken_format": "a broken format"}
 
 
@@ -48,9 +51,6 @@ class Stages:
         self._engine = Engine(config, team, state, self._meter)
 
     async def run(self) -> None:
-        judged = "judge" in self._metrics
-        least = self._meter.estimator.least(judged=judged, tested=self._config.final_test)
-        refuse_small_budget(self._limits, least)
         work, watching = asyncio.create_task(self._work()), asyncio.create_task(self._meter.watch())
         try:
             done, _ = await asyncio.wait([work, watching], return_when=asyncio.FIRST_COMPLETED)
@@ -104,16 +104,29 @@ class Stages:
             raise RunError("the budget ran out while checking the judge: raise it") from None
         state.update(judge_check=check)
         if check.blind:
-            blind = "judge cannot tell a reference from an unrelated text"
+            blind = _BLIND if None not in (check.reference, check.unrelated) else _MUTE
             if weights:
                 raise RunError(f"the {blind}: use a stronger models.scorer, or objective: {metric}")
             state.note(f"The {blind}, so the objective is {metric}.")
             return fallback
         for weakness in check.weak_on:
             state.note(f"The judge hardly notices {_WEAKNESSES[weakness]}.")
-        if not weights and "broken_format" in check.weak_on and state.policy.measured:
-            return Objective(weights={"judge": 1 - _FORMAT_WEIGHT, "format": _FORMAT_WEIGHT})
+        self._note_long_rows()
+        if "broken_format" in check.weak_on and state.policy.measured and "format" not in weights:
+            if not weights:
+                state.note("The format metric covers for that, as part of the objective.")
+                return Objective(weights={"judge": 1 - _FORMAT_WEIGHT, "format": _FORMAT_WEIGHT})
+            state.note("To cover for that, use objective: {judge: 4, format: 1}.")
         return Objective(weights=weights or {"judge": 1})
+
+    def _note_long_rows(self) -> None:
+        splits, window = self._state.setup.splits, self._team.routes["scorer"].facts.context_window
+        rows = splits.train + splits.dev + splits.test
+        if long := sum(not is_read_whole(row, window) for row in rows):
+            self._state.note(
+                f"The judge reads only the start of {long} long inputs. If its model takes more, "
+                "set models.scorer.context_window."
+            )
 
     async def _ask_judge(self, request: Judge) -> Judgement | None:
         return await self._engine.ask(f"control/{request.row.id}/{request.output}", request)

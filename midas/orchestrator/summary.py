@@ -128,10 +128,13 @@ def _summary(state: RunState, test: FinalTest | None) -> str:
         return "The search has finished, and its winner was not tested."
     name = state.facts.objective.name
     if state.best.id == state.setup.seed.id:
-        return (
-            "The search found nothing better than the seed prompt, which scores "
-            f"{test.seed[name]:.1f} on {name} over {test.rows} unseen rows."
+        tried = len(state.candidates) > 1
+        opening = (
+            "The search found nothing better than the seed prompt, which"
+            if tried
+            else "The seed prompt was the only one tried. It"
         )
+        return f"{opening} scores {test.seed[name]:.1f} on {name} over {test.rows} unseen rows."
     low, high = test.interval
     figures = (
         f"{name} went from {test.seed[name]:.1f} to {test.best[name]:.1f} on {test.rows} unseen "
@@ -146,11 +149,28 @@ def _summary(state: RunState, test: FinalTest | None) -> str:
     return f"It is unclear whether the new prompt is better: {figures}.{why}"
 
 
+def _suffix_notes(state: RunState, test: FinalTest | None) -> list[str]:
+    if state.candidates[state.best.id].origin != "suffix":
+        return [f"No suffix was tuned, because {state.facts.stopped_because}."]
+    if test is None or "before_suffix" not in test.prompts:
+        return []
+    before = test.prompts["before_suffix"].scores
+    changes = (f"{name} {before[name]:.1f} to {after:.1f}" for name, after in test.best.items())
+    return [f"Test scores before and after suffix tuning: {', '.join(changes)}."]
+
+
 def _notes(state: RunState, test: FinalTest | None) -> list[str]:
     notes = []
     if failures := state.facts.failures:
         listed = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in failures.items())
         notes.append(f"Requests given up and left out of all scores: {listed}.")
+    if "too_long" in failures:
+        notes.append(
+            "Some requests were too long for their model. Inputs are never cut: shorten them, "
+            "lower data.passages, or use a model with a larger context."
+        )
+    if state.facts.suffix_done:
+        notes += _suffix_notes(state, test)
     if test is None:
         return notes
     if test.failed_rows:
