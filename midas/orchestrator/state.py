@@ -117,6 +117,10 @@ class RunState:
         self.outcomes[phase][candidate][outcome.row] = outcome
 
     def save_milestone(self, milestone: Milestone) -> None:
+        # A resumed strategy passes its earlier milestones again.
+        passed = {(each.candidate, each.score) for each in self.milestones}
+        if (milestone.candidate, milestone.score) in passed:
+            return
         self.journal.put("milestone", str(len(self.milestones)), milestone.model_dump_json())
         self.milestones.append(milestone)
 
