@@ -6,7 +6,7 @@ from argparse import Namespace
 from statistics import fmean
 
 from midas.cli.flags import data_flags
-from midas.cli.output import aligned, printable, say
+from midas.cli.output import aligned, counted, printable, say
 from midas.config.data import DataConfig
 from midas.config.run import validated
 from midas.data.loading import load_rows
@@ -21,8 +21,8 @@ def policy(options: Namespace) -> int:
     given = data_flags(options)
     # Only the rule on language needs the input, so the references can stand in for it.
     if "input" not in given and isinstance(given.get("reference"), str):
-        say("Without --input, whether the language follows the input's is not looked at.")
         loaded = load_rows(_data(options, input=given["reference"]))
+        say("Without --input, whether the language follows the input's is not looked at.")
         rows = [row.model_copy(update={"input": ""}) for row in loaded.rows]
     else:
         loaded = load_rows(_data(options))
@@ -50,4 +50,4 @@ def _data(options: Namespace, **columns: str) -> DataConfig:
 
 def _say_skipped(skipped: int) -> None:
     if skipped:
-        say(f"Skipped {skipped:,} rows without an input or a reference.")
+        say(f"Skipped {counted(skipped, 'row')} without an input or a reference.")

@@ -1,7 +1,8 @@
 """The commands and their flags. This imports nothing heavy, so that help is instant."""
 
-from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,6 +24,14 @@ class _Version(Action):
 
 def _template(text: str) -> str:
     return text.replace("\\n", "\n")
+
+
+def _threshold(text: str) -> float:
+    # No score is under NaN, so it would pass everything.
+    with suppress(ValueError):
+        if 0 <= float(text) <= 100:
+            return float(text)
+    raise ArgumentTypeError("give a score from 0 to 100")
 
 
 def _names(text: str) -> list[str]:
@@ -152,7 +161,9 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--prompt", metavar="T", type=_template, help="score this instead of the winner")
     _metrics(parser, "instead of the run's own")
     add("--by", metavar="COL", help="break the scores down by a column")
-    add("--fail-under", metavar="X", type=float, help="exit with 1 if the first score is lower")
+    add(
+        "--fail-under", metavar="X", type=_threshold, help="exit with 1 if the first score is lower"
+    )
     add("--include-learned", action="store_true", help="also score rows that the run learned from")
 
 
@@ -173,7 +184,7 @@ def _compare(parser: ArgumentParser) -> None:
         metavar="NAME",
         nargs="+",
         default=["midas", "race"],
-        help="the baseline first",
+        help="the baseline first (default: midas race)",
     )
     add("--seeds", metavar="N", type=int, default=3, help="runs of each (default: 3)")
 
@@ -186,13 +197,13 @@ def _score(parser: ArgumentParser) -> None:
 
 def _init(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--out", metavar="FILE", type=Path, default=Path("midas.yaml"), help="to write"
+        "--out", metavar="FILE", type=Path, default=Path("midas.yaml"), help="default: midas.yaml"
     )
 
 
 _COLUMNS = (_data, _input, _reference)
 # Name: what it does, its handler in this package, its flags, and an example.
-_COMMANDS: dict[str, tuple[str, str, tuple[_Flags, ...], str]] = {
+COMMANDS: dict[str, tuple[str, str, tuple[_Flags, ...], str]] = {
     "demo": (
         "Optimise on the bundled sample with the embedded model. No key, no server.",
         "searching.demo",
@@ -278,7 +289,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, (job, handler, flags, example) in _COMMANDS.items():
+    for name, (job, handler, flags, example) in COMMANDS.items():
         command = commands.add_parser(
             name,
             help=job,

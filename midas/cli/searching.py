@@ -10,7 +10,7 @@ from pathlib import Path
 
 from midas.cli.display import Display
 from midas.cli.flags import budget_flags, config_from
-from midas.cli.output import aligned, printable, say
+from midas.cli.output import aligned, counted, printable, say
 from midas.config.run import Config, validated
 from midas.config.strategies import SuffixConfig
 from midas.errors import RunError
@@ -104,7 +104,8 @@ def _search(make: Callable[..., Orchestrator], options: Namespace) -> int:
 def _show(display: Display, progress: Progress, prefix: str = "") -> None:
     display.note(progress.notes)
     best = "" if progress.score is None else f"best {progress.objective} {progress.score:.1f}, "
-    status = f"{best}{progress.candidates} prompts, {progress.usage}, {progress.seconds:.0f} s"
+    tried = counted(progress.candidates, "prompt")
+    status = f"{best}{tried}, {progress.usage}, {progress.seconds:.0f} s"
     display.show(prefix + progress.phase, status)
 
 

@@ -102,14 +102,14 @@ def _say_left_out(found: Evaluation, *, include_learned: bool) -> None:
 
 
 def _describe(found: Evaluation) -> str:
-    def line(label: str, scored: Scored) -> list[str]:
-        cells = (
-            f"{scored.scores[name]:.1f} ({low:.1f}–{high:.1f})"
-            for name, (low, high) in scored.intervals.items()
-        )
-        return [" ".join(label.split())[:40], f"{scored.rows:,}", *cells]
+    def line(label: str, scored: Scored, metric: str) -> list[str]:
+        low, high = scored.intervals[metric]
+        figures = [f"{scored.rows:,}", f"{scored.scores[metric]:.1f}", f"{low:.1f} to {high:.1f}"]
+        return [" ".join(label.split())[:40], *figures]
 
-    groups = (line(name, scored) for name, scored in found.groups.items())
-    table = [["", "rows", *found.scores], line("all", found), *groups]
-    footer = f"Means with 95% intervals. Spent: {found.usage}."
-    return printable("\n".join([*aligned(table), footer]))
+    header = ["rows", "mean", "95% interval"]
+    table = [["", *header], *(line(metric, found, metric) for metric in found.scores)]
+    if found.groups:
+        table += [[""] * 4, [f"{found.objective} for", *header]]
+        table += [line(name, scored, found.objective) for name, scored in found.groups.items()]
+    return printable("\n".join([*map(str.rstrip, aligned(table)), "", f"Spent: {found.usage}"]))

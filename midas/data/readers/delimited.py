@@ -43,17 +43,30 @@ def _sample_rows(sample: str, delimiter: str) -> list[Cells]:
     return head_of(enumerate(cells for cells in reader if any(map(str.strip, cells))))
 
 
-def _fitness(sample: str, wanted: set[str], delimiter: str) -> tuple[int, int, int]:
-    """Wanted columns found, then rows as wide as the header, then that width."""
+def _fitness(sample: str, wanted: set[str], delimiter: str) -> tuple[int, ...]:
+    """Wanted columns found, then sound quoting, then rows as wide as the header, then its width."""
     head = _sample_rows(sample, delimiter)
     if not head:
-        return 0, 0, 0
+        return (0,)
     position, matches = find_header(head, wanted)
     width = len(head[position])
     even_rows = sum(len(cells) == width for cells in head[position:])
     # In a table of one column, a stray separator would make its row look like the header.
     is_stray = position > 0 and 2 * even_rows <= max(2, len(head) - position)
-    return (matches, 0, 0) if width == 1 or is_stray else (matches, even_rows, width)
+    if width == 1 or is_stray:
+        return (matches,)
+    return matches, _quotes_end_cells(sample, delimiter), even_rows, width
+
+
+def _quotes_end_cells(sample: str, delimiter: str) -> bool:
+    """The wrong separator cuts cells of several lines apart, and then meets their quotes."""
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, strict=True)
+    try:
+        head_of(enumerate(reader))
+    except csv.Error as error:
+        # The sample may end inside a cell.
+        return "end of data" in str(error)
+    return True
 
 
 def _is_padded(head: list[Cells], wanted: set[str]) -> bool:

@@ -1,0 +1,46 @@
+"""Real runs against the simulated provider, with a winner that the test chooses."""
+
+from unittest.mock import patch
+
+from midas import Orchestrator
+from midas.data.tables import open_table
+from midas.data.writing import open_writer
+from midas.orchestrator.strategies import STRATEGIES
+from midas.orchestrator.team import in_process
+from midas.prompt.template import Prompt
+from tests.provider import SECRET_RULE, error
+
+PERFECT = Prompt(template=f'Start with "Subject:". {SECRET_RULE}\n\n{{input}}')
+SMALL_SPLITS = {"holdout": 20, "train": 8, "dev": 4, "test": 8}
+
+
+def run_won_by(configure, winner=PERFECT, **settings):
+    """The folder of a finished run."""
+
+    async def crown(search):
+        search.crown(search.enter(winner, "critic", search.seed), None)
+        return "the winner was given"
+
+    config = configure(**{"strategy": "zero-shot", "splits": SMALL_SPLITS} | settings)
+    with patch.dict(STRATEGIES, {"zero-shot": crown}):
+        return Orchestrator(config, venue=in_process).run().folder
+
+
+def refusing(condition, status=400, message="content_policy_violation"):
+    """An intercept that gives an error for the requests that meet a condition."""
+
+    async def intercept(seen, _):
+        return error(status, message) if condition(seen) else None
+
+    return intercept
+
+
+def save(path, records):
+    with open_writer(path, list(records[0])) as file:
+        for record in records:
+            file.write(record)
+    return path
+
+
+def read(path):
+    return list(open_table(path).records())
