@@ -6,7 +6,6 @@ from random import Random
 
 from benchmarks.simulation import rules
 from benchmarks.simulation.critic import Critic
-from midas.agents.templates import GREETING
 
 _ADVICE = re.compile(r"It should (ask|stop asking) for the (\w+)\.")
 _DSPY_OUTPUT = re.compile(r"starting with the field `\[\[ ## (\w+) ## \]\]`")
@@ -49,8 +48,6 @@ class Respondent:
         for marker, respond in by_marker.items():
             if marker in lowered:
                 return respond()
-        if self._request == GREETING:
-            return "OK"
         raise ValueError("the simulated critic does not know the form of this request")
 
     # MIDAS's strategies
