@@ -5,17 +5,17 @@ batches. Each reply still returns as soon as it is ready: no request waits for i
 """
 
 import asyncio
+import gc
 import itertools
+import traceback
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import structlog
 from ray.exceptions import RayError
 
 from midas.errors import MidasError
-from midas.logs import log_to_stderr
 from midas.mailbox import Failure, Mailbox, ReplyT, Request
 
 # A batch leaves at once, and the next one no sooner than this.
@@ -46,7 +46,7 @@ class Host:
     """The body of every actor: it builds a mailbox and passes requests to it."""
 
     def __init__(self) -> None:
-        log_to_stderr()
+        gc.disable()
         self._mailbox: asyncio.Future[Mailbox] | None = None
         self._outboxes: dict[str, _Outbox] = {}
         self._work: set[asyncio.Task[None]] = set()
@@ -72,7 +72,12 @@ class Host:
         return await self._outboxes[conversation].take()
 
     async def _build(self, builder: Awaitable[Callable[[], Mailbox]]) -> Mailbox:
-        return (await builder)()
+        try:
+            return (await builder)()
+        finally:
+            # What imports made is here to stay. Searching it for garbage doubles litellm's cost.
+            gc.freeze()
+            gc.enable()
 
     async def _answer(self, number: int, request: Request[Any], outbox: _Outbox) -> None:
         assert self._mailbox is not None
@@ -81,7 +86,8 @@ class Host:
         except MidasError as error:
             reply = Failure(kind="fatal", message=str(error))
         except Exception as error:
-            structlog.get_logger().exception("actor failed", actor=type(self).__name__)
+            # A plain traceback, as a rich one would print local variables, keys among them.
+            traceback.print_exc()
             reply = Failure(kind="fatal", message=f"{type(self).__name__} failed: {error!r}")
         outbox.put(number, reply)
 

@@ -1,16 +1,10 @@
 """Structured logs that leave a host program's own logging setup alone."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import structlog
-
-
-def log_to_stderr() -> None:
-    """Send this process's logs to standard error. Only for processes that are ours."""
-    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
 
 
 def file_logger(path: Path) -> Any:

@@ -1,7 +1,5 @@
 """The words that agents say to their models. What stays the same in a run comes first."""
 
-GREETING = "Reply with OK."
-
 REPAIR = """\
 That breaks the house rules:
 - {violations}

@@ -39,12 +39,21 @@ class Call(Request[Completion]):
     closing: str = ""
 
 
+def greeting(role: Role, phase: Phase = "search") -> Call:
+    """The cheapest call that shows whether a model answers."""
+    hello = ChatMessage(role="user", content="Reply with OK.")
+    return Call(role=role, messages=[hello], max_tokens=16, phase=phase)
+
+
 class ModelFacts(Frozen):
     """What is known about a model before it is called."""
 
     context_window: int | None = None
     price: Price | None = None
-    missing_keys: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    """The environment variables in which its provider's key is usually found."""
+    key_missing: bool = False
+    """Whether it needs a key that the gateway's own environment lacks."""
 
 
 class GetFacts(Request[ModelFacts]):

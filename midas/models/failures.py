@@ -7,33 +7,50 @@ from email.utils import parsedate_to_datetime
 
 from midas.mailbox import Failure, FailureKind
 
-_NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota|credit balance is too low")
+# Gemini says "exceeded your current quota" of a limit that passes too, and then says when to retry.
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|exceeded your current quota(?!.*retry)|credit balance is too low"
+)
 _TOO_LONG = re.compile(
     r"context.?(window|length|size)|too long|too many tokens|maximum context|reduce the length"
 )
 _UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|not a valid model")
 _BAD_KEY = re.compile(r"api.key not valid|(invalid|incorrect|missing).api.key|missing credentials")
 _REFUSED_PARAMETER = re.compile(r"temperature|max_completion_tokens")
-_UNREACHABLE = re.compile(r"connection error|cannot connect|connect call failed|connection refused")
-_NO_ANSWER = re.compile(r"timed out|timeout|disconnected", re.IGNORECASE)
+_UNREACHABLE = {"ConnectError", "ConnectTimeout", "ClientConnectorError"}
+_TIMEOUT_STATUSES = (408, 504)
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 _LIBRARY_PREFIX = re.compile(r"^(?:[\w.]+(?:Error|Exception)\w*\s*[:-]\s*)+")
+_LIBRARY_SUFFIX = re.compile(r"\.? (?:Handle with `litellm|Traceback \(most).*")
 
 
 def classify(error: Exception, model: str, key: str | None) -> Failure:
     """The failure for an exception from litellm, in one line that holds no key."""
     said = " ".join(_without_secrets(str(error), key).split())
-    kind, cause = _diagnose(getattr(error, "status_code", None), said.lower())
+    said = _LIBRARY_SUFFIX.sub("", said)
+    status, origins = getattr(error, "status_code", None), _origins(error)
+    kind, cause = _diagnose(status, f"{said} {getattr(error, 'body', '')}".lower(), origins)
     detail = _LIBRARY_PREFIX.sub("", said)[:300] or "no reply in time"
+    # litellm gives a dropped connection or a garbled reply the status of a server's error.
+    turned_away = "HTTPStatusError" in origins and status not in _TIMEOUT_STATUSES
     return Failure(
         kind=kind,
         message=f"{model} {cause} ({detail})",
         retry_after=_retry_after(error),
-        may_be_billed=isinstance(error, TimeoutError) or bool(_NO_ANSWER.search(said)),
+        may_be_billed=kind == "transient" and not turned_away,
     )
 
 
-def _diagnose(status: int | None, said: str) -> tuple[FailureKind, str]:
+def _origins(error: BaseException | None) -> set[str]:
+    """The class names of an error and of all that led to it."""
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return {type(each).__name__ for each in chain}
+
+
+def _diagnose(status: int | None, said: str, origins: set[str]) -> tuple[FailureKind, str]:
     if status == 402 or _NO_CREDIT.search(said):
         return "fatal", "has no quota left: add credit with the provider"
     if status in (401, 403) or _BAD_KEY.search(said):
@@ -48,7 +65,7 @@ def _diagnose(status: int | None, said: str) -> tuple[FailureKind, str]:
         if _REFUSED_PARAMETER.search(said):
             return "parameter", "refused a parameter"
         return "refused", "refused the request"
-    if _UNREACHABLE.search(said):
+    if origins & _UNREACHABLE:
         return "unreachable", "cannot be reached: check api_base and that the server is up"
     return "transient", "failed"
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from functools import cache
 from typing import Any
 
 from midas.config.models import EMBEDDED_PREFIX, Price
@@ -10,7 +11,7 @@ from midas.errors import MidasError
 from midas.mailbox import Failure, Responder
 from midas.models.calls import Completion, ModelFacts
 from midas.models.failures import classify
-from midas.models.route import likely_input_tokens
+from midas.models.route import NO_KEY, likely_input_tokens
 from midas.models.wire import Describe, Send
 from midas.text import estimate_tokens
 
@@ -27,6 +28,15 @@ def _import_litellm() -> Any:
 
     litellm.suppress_debug_info = True
     return litellm
+
+
+@cache
+def _key_unless_given(model: str) -> str | None:
+    """Left alone, litellm sends OPENAI_API_KEY to a compatible provider that has no key set."""
+    litellm = _import_litellm()
+    _, provider, own_key, _ = litellm.get_llm_provider(model)
+    borrows = provider in (*litellm.openai_compatible_providers, "custom_openai")
+    return (own_key or NO_KEY) if borrows else None
 
 
 class Gateway(Responder):
@@ -51,10 +61,12 @@ class Gateway(Responder):
         priced = read is not None and written is not None
         environment = self._litellm.validate_environment(name)
         absent = [] if environment["keys_in_environment"] else environment["missing_keys"]
+        missing = [name for name in absent if name.endswith("_API_KEY")]
         return ModelFacts(
             context_window=known.get("max_input_tokens"),
             price=Price(input=read * 1e6, output=written * 1e6) if priced else None,
-            missing_keys=tuple(key for key in absent if key.endswith("_API_KEY")),
+            key_variables=(*missing, f"{provider.upper()}_API_KEY"),
+            key_missing=bool(missing),
         )
 
     async def _describe_embedded(self, name: str) -> ModelFacts | Failure:
@@ -78,7 +90,7 @@ class Gateway(Responder):
             async with asyncio.timeout(request.arguments["timeout"]):
                 response = await self._litellm.acompletion(
                     messages=request.messages,
-                    api_key=key,
+                    api_key=key or _key_unless_given(model),
                     max_retries=0,
                     drop_params=True,
                     **request.arguments,

@@ -50,22 +50,31 @@ class Attempts:
 
     def review(self, answer: Reply, call: Call, send: Send) -> Reply:
         """The answer, or a failure if it only shows how the request must change."""
+        room = send.output_limit - call.max_tokens
         if isinstance(answer, Failure):
-            if answer.kind == "parameter" and not self.quirks.learn_refusal(answer, send):
-                return Failure(kind="refused", message=answer.message)
-            if (answer.retry_after or 0) > _LONGEST_RETRY_AFTER:
-                wait = f"; it asks for a wait of {answer.retry_after:.0f} s"
-                return Failure(kind="fatal", message=answer.message + wait)
-            return answer
+            return self._review_failure(answer, send, room)
         if self._model.embedded:
             answer = answer.model_copy(update={"text": call.opening + answer.text})
         empty = not answer.text.strip()
         thinking = answer.cut_off and (answer.reasoned or empty)
-        if thinking and self.quirks.make_room_to_reason(send.output_limit - call.max_tokens):
+        if thinking and self.quirks.make_room_to_reason(room):
             return Failure(kind="parameter", message="the reply was cut off while reasoning")
         if empty and not self._model.embedded and self._failures["empty"] < _EMPTY_RETRIES:
             return Failure(kind="empty", message=f"{self._model.model} sent an empty reply")
         return answer
+
+    def _review_failure(self, failure: Failure, send: Send, room: int) -> Failure:
+        if failure.kind == "parameter" and self.quirks.learn_refusal(failure, send):
+            return failure
+        rejected = failure.kind in ("parameter", "refused", "too_long")
+        if rejected and self.quirks.give_up_room(failure, room):
+            return Failure(kind="parameter", message=failure.message)
+        if failure.kind == "parameter":
+            return Failure(kind="refused", message=failure.message)
+        if (failure.retry_after or 0) > _LONGEST_RETRY_AFTER:
+            wait = f"; it asks for a wait of {failure.retry_after:.0f} s"
+            return Failure(kind="fatal", message=failure.message + wait)
+        return failure
 
     def _worth_retrying(self, reply: Reply) -> bool:
         if isinstance(reply, Completion):
@@ -89,8 +98,7 @@ class Attempts:
             health.ever_answered, health.lost_in_a_row = True, 0
         elif reply.kind not in ("too_long", "budget"):
             health.lost_in_a_row += 1
-            absent = reply.kind == "unreachable" and not health.ever_answered
-            if absent or health.lost_in_a_row >= _CALLS_LOST_IN_A_ROW:
+            if reply.kind == "unreachable" or health.lost_in_a_row >= _CALLS_LOST_IN_A_ROW:
                 return Failure(kind="fatal", message=reply.message)
         return reply
 

@@ -1,6 +1,7 @@
 """The way to one role's model: its key, its price, and what it has turned out to refuse."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,8 +16,9 @@ from midas.models.wire import Describe, Send
 from midas.text import estimate_tokens
 
 # Without it, litellm would send the provider's own key to whatever api_base names.
-_NO_KEY = "no-key"
+NO_KEY = "no-key"
 _REASONING_ROOM = (2048, 8192, 24576)
+_OUTPUT_LIMIT_NAMED = re.compile(r"max_tokens|completion")
 # The embedded model queues requests, and no network stands between that could hang.
 _EMBEDDED_TIMEOUT = 24 * 3600
 
@@ -39,7 +41,7 @@ def configured_key(model: ModelConfig) -> SecretStr | None:
     """The key that the config asks for, or None to use the provider's usual variable."""
     if model.api_key_env:
         return _key_in(model.api_key_env, model)
-    return SecretStr(_NO_KEY) if model.api_base else None
+    return SecretStr(NO_KEY) if model.api_base else None
 
 
 async def describe(model: ModelConfig, gateway: Mailbox) -> ModelFacts:
@@ -47,11 +49,8 @@ async def describe(model: ModelConfig, gateway: Mailbox) -> ModelFacts:
     facts = await gateway.ask(Describe(model=model))
     if isinstance(facts, Failure):
         raise InputError(facts.message)
-    return ModelFacts(
-        context_window=model.context_window or facts.context_window,
-        price=model.price or facts.price,
-        missing_keys=facts.missing_keys,
-    )
+    given = {"context_window": model.context_window, "price": model.price}
+    return facts.model_copy(update={name: value for name, value in given.items() if value})
 
 
 async def find_routes(models: dict[Role, ModelConfig], gateway: Mailbox) -> dict[Role, Route]:
@@ -59,9 +58,9 @@ async def find_routes(models: dict[Role, ModelConfig], gateway: Mailbox) -> dict
     routes = {}
     for role, model in models.items():
         facts, key = await describe(model, gateway), configured_key(model)
-        if key is None and facts.missing_keys:
-            here = [name for name in facts.missing_keys if os.environ.get(name)]
-            key = _key_in((here or facts.missing_keys)[0], model)
+        here = [name for name in facts.key_variables if os.environ.get(name)]
+        if key is None and (here or facts.key_missing):
+            key = _key_in((here or facts.key_variables)[0], model)
         routes[role] = Route(model=model, facts=facts, key=key)
     return routes
 
@@ -72,6 +71,7 @@ class Quirks:
 
     refused: set[str] = field(default_factory=set)
     reasoning_room: int = 0
+    most_room: int = _REASONING_ROOM[-1]
 
     def learn_refusal(self, failure: Failure, send: Send) -> bool:
         """Stop sending the parameter that a failure names. False if we did not send it."""
@@ -82,9 +82,17 @@ class Quirks:
 
     def make_room_to_reason(self, room_tried: int) -> bool:
         """Allow more output than a request that was cut off had. False if there is no more."""
-        larger = [room for room in _REASONING_ROOM if room > room_tried]
+        larger = [room for room in _REASONING_ROOM if room_tried < room <= self.most_room]
         self.reasoning_room = max([self.reasoning_room, *larger[:1]])
         return bool(larger)
+
+    def give_up_room(self, failure: Failure, room_tried: int) -> bool:
+        """Go back a step if the model cannot write that much. False if that was not the cause."""
+        smaller = [room for room in _REASONING_ROOM if room < room_tried]
+        if not (smaller and _OUTPUT_LIMIT_NAMED.search(failure.message)):
+            return False
+        self.reasoning_room = self.most_room = min(self.most_room, smaller[-1])
+        return True
 
     def output_limit(self, call: Call) -> int:
         return call.max_tokens + self.reasoning_room

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import os
+import sys
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, services
 
 from midas.errors import InputError
 
@@ -20,6 +22,7 @@ _PRIVATE_ENVIRONMENT = {
 }
 # The first queries cloud metadata addresses whatever the settings. The others only cost memory.
 _UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
+_AGENTS = (ray_constants.PROCESS_TYPE_DASHBOARD_AGENT, ray_constants.PROCESS_TYPE_RUNTIME_ENV_AGENT)
 _OBJECT_STORE_BYTES = 300 * 2**20
 # Ray starts a worker for each CPU it is told of, and ours ask for no CPUs.
 _WORKERS_STARTED_EARLY = 6
@@ -94,6 +97,7 @@ def private_ray_settings() -> Iterator[None]:
         stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
         for name in _UNWANTED_PROCESSES:
             stack.enter_context(_replaced(node.Node, name, lambda *_, **__: None))
+        stack.enter_context(_agents_ending_with_their_node())
         for name, value in _PRIVATE_ENVIRONMENT.items():
             if name in os.environ:
                 stack.callback(os.environ.__setitem__, name, os.environ[name])
@@ -101,6 +105,15 @@ def private_ray_settings() -> Iterator[None]:
                 stack.callback(os.environ.pop, name)
             os.environ[name] = value
         yield
+
+
+def _agents_ending_with_their_node() -> AbstractContextManager[None]:
+    name = "_build_python_executable_command_memory_profileable"
+    usual = getattr(services, name)
+    launcher = [sys.executable, "-P", str(Path(__file__).with_name("ray_agent.py"))]
+    return _replaced(
+        services, name, lambda kind, *more: launcher if kind in _AGENTS else usual(kind, *more)
+    )
 
 
 def _init(**options: Any) -> None:

@@ -6,6 +6,9 @@ import json
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
+
+from pydantic import TypeAdapter
 
 from midas.config.models import Role
 from midas.config.run import BudgetConfig
@@ -13,7 +16,7 @@ from midas.errors import RunError
 from midas.frozen import Frozen
 from midas.logs import file_logger
 from midas.mailbox import Failure, Mailbox, Request, Responder
-from midas.models.calls import Call, Completion, Cost, GetFacts, ModelFacts, Usage
+from midas.models.calls import Call, Completion, Cost, GetFacts, ModelFacts, Usage, greeting
 from midas.models.retries import Attempts, Health
 from midas.models.route import Quirks, Route, likely_input_tokens, prepare, worst_cost
 from midas.models.throttle import Throttle, Ticket
@@ -22,6 +25,7 @@ from midas.orchestrator.journal import Journal
 
 _OUT_OF_BUDGET = Failure(kind="budget", message="the budget is spent")
 _SEARCH_ENDED = Failure(kind="budget", message="the search has ended")
+_QUIRKS_BY_MODEL = TypeAdapter(dict[str, Quirks])
 
 
 class Status(Frozen):
@@ -73,7 +77,8 @@ class Dispatcher(Responder):
         self._budget = Budget(limits, sum(self._spent.values(), Cost()))
         self._routes: dict[Role, Route] = {}
         self._throttles: dict[str, Throttle] = {}
-        self._quirks: dict[str, Quirks] = defaultdict(Quirks)
+        learned = _QUIRKS_BY_MODEL.validate_json(self._journal.get("quirks") or "{}")
+        self._quirks = defaultdict(Quirks, learned)
         self._health: dict[Role, Health] = defaultdict(Health)
         self._under_way: dict[str, asyncio.Task[Completion | Failure]] = {}
         self._searching = True
@@ -124,10 +129,10 @@ class Dispatcher(Responder):
         return await asyncio.shield(self._under_way[request])
 
     async def _obtain(self, request: str, call: Call) -> Completion | Failure:
-        model = self._routes[call.role].model
-        attempts = Attempts(model, self._quirks[model.model], self._health[call.role])
         try:
-            reply = await attempts.run(lambda: self._attempt(request, call, attempts))
+            reply = await self._persist(request, call, self._health[call.role])
+            if isinstance(reply, Failure) and await self._shows_an_outage(reply, call):
+                reply = Failure(kind="fatal", message=reply.message)
         except RunError as error:
             reply = Failure(kind="fatal", message=str(error))
         finally:
@@ -135,6 +140,18 @@ class Dispatcher(Responder):
         if isinstance(reply, Failure) and reply.kind == "fatal":
             self._stop = self._stop or reply
         return reply
+
+    async def _persist(self, request: str, call: Call, health: Health) -> Completion | Failure:
+        model = self._routes[call.role].model
+        attempts = Attempts(model, self._quirks[model.model], health)
+        return await attempts.run(lambda: self._attempt(request, call, attempts))
+
+    async def _shows_an_outage(self, failure: Failure, call: Call) -> bool:
+        """A call is given up only if its model answers others. Otherwise the run stops, whole."""
+        if failure.kind not in ("transient", "rate_limit", "lost"):
+            return False
+        reply = await self._persist(f"probe {uuid4()}", greeting(call.role, call.phase), Health())
+        return isinstance(reply, Failure) and reply.kind != "budget"
 
     async def _attempt(self, request: str, call: Call, attempts: Attempts) -> Completion | Failure:
         route = self._routes[call.role]
@@ -169,10 +186,15 @@ class Dispatcher(Responder):
         finally:
             self._budget.settle(receipt, cost)
         if isinstance(reply, Failure):
-            self._failed[reply.kind] += 1
-            with suppress(OSError):
-                self._log.warning("call failed", role=call.role, **reply.model_dump())
+            self._record_failure(call.role, reply)
         return reply
+
+    def _record_failure(self, role: Role, failure: Failure) -> None:
+        self._failed[failure.kind] += 1
+        with suppress(OSError):
+            self._log.warning("call failed", role=role, **failure.model_dump())
+        if failure.kind == "parameter":
+            self._journal.put("quirks", "", _QUIRKS_BY_MODEL.dump_json(self._quirks).decode())
 
 
 def _identity(call: Call, route: Route) -> str:

@@ -8,7 +8,8 @@ from midas.config.models import Role
 from midas.config.run import BudgetConfig, Config
 from midas.errors import InputError
 from midas.evaluators.judge_check import CONTROL_ROWS
-from midas.models.calls import Cost, ModelFacts
+from midas.models.calls import Cost
+from midas.models.route import Route
 from midas.orchestrator.budget import share_of
 from midas.orchestrator.state import Setup
 from midas.prompt.template import Examples, Prompt
@@ -32,10 +33,10 @@ def limits_of(config: Config) -> BudgetConfig:
 class Estimator:
     """Costs from the lengths of the rows, without a tokeniser or a model."""
 
-    def __init__(self, setup: Setup, facts: Mapping[Role, ModelFacts]) -> None:
+    def __init__(self, setup: Setup, routes: Mapping[Role, Route]) -> None:
         rows = setup.splits.train + setup.splits.test
         self._setup = setup
-        self._facts = facts
+        self._prices = {role: route.facts.price for role, route in routes.items()}
         self._input = fmean(estimate_tokens(row.input + row.context) for row in rows)
         self._longest = max(len((row.input + row.context).encode(errors="replace")) for row in rows)
         self._output = fmean(estimate_tokens(row.reference) for row in setup.splits.train)
@@ -61,11 +62,12 @@ class Estimator:
     def critique(self, cases: int, role: Role = "critic") -> Cost:
         return self.call(role, 900 + cases * (self._input + 3 * self._output), 400)
 
-    def headroom(self, prompt: Prompt) -> Cost:
+    def headroom(self, prompt: Prompt, *, reasoning_room: int = 0) -> Cost:
         """What the budget reserves for the longest test row while it is in flight."""
         others = self.row(prompt, judged=False).input_tokens - self._input + 400
         worst = self._longest + _BYTES_PER_TOKEN * others
-        return self.call("generator", worst, self._setup.max_tokens + 400) + Cost(calls=-1)
+        written = self._setup.max_tokens + reasoning_room + 400
+        return self.call("generator", worst, written) + Cost(calls=-1)
 
     def test_rows(self, limits: BudgetConfig, *, judged: bool) -> int:
         """As many of the test rows as the budget's share for them buys."""
@@ -76,49 +78,58 @@ class Estimator:
             return min(available, max(FEWEST_TEST_ROWS, int(0.6 * TEST_SHARE / share)))
         return available
 
-    def least(self, *, judged: bool, tested: bool) -> Cost:
+    def least(self, config: Config, *, judged: bool) -> Cost:
         """The smallest run that can find a prompt and test it."""
-        tested_rows = min(FEWEST_TEST_ROWS, len(self._setup.splits.test)) * tested
-        rows = self.grown_row(0, judged=judged) * (16 + 2 * tested_rows)
+        evaluations, examples, advice = self._search(config, rounds=1)
+        tested = min(FEWEST_TEST_ROWS, len(self._setup.splits.test)) * config.final_test
+        rows = self.grown_row(examples, judged=judged) * (evaluations + math.ceil(2.2 * tested))
         check = self.judgement() * (4 * CONTROL_ROWS * judged)
-        return rows + check + self.critique(3) * 2 + self.headroom(self._setup.seed)
+        return rows + check + advice + self.headroom(self._setup.seed)
 
     def whole_run(self, config: Config, *, judged: bool) -> Cost:
         """A typical run of the configured strategy, if no cap ends it."""
         splits = self._setup.splits
-        train, dev = len(splits.train), len(splits.dev)
-        evaluations, examples, advice = 0, 0, Cost()
-        if config.strategy == "race":
-            proposals = 2 * config.race.patience
-            evaluations, examples = 16 * (8 + proposals) + 2 * (train + dev), 3
-            advice = self.critique(3) * proposals + self.critique(8, "patterns")
-        elif config.strategy == "midas":
-            midas = config.midas
-            evaluations = midas.iterations * (midas.candidates * min(midas.subset, train) + dev)
-            advice = self.critique(midas.cases) * (midas.iterations * midas.candidates)
-            advice += self.critique(10, "patterns") * (len(splits.holdout) // 10 + 1)
-        elif config.strategy in ("crispo", "opro"):
-            paper = config.crispo if config.strategy == "crispo" else config.opro
-            proposals, examples = paper.iterations * paper.candidates, paper.shots
-            evaluations = proposals * train + paper.iterations // paper.dev_every * dev
-            advice = self.critique(10) * (proposals * (2 if config.strategy == "crispo" else 1))
-        elif config.strategy == "zera":
-            evaluations = config.zera.iterations * config.zera.rows
-            advice = self.critique(5) * config.zera.iterations + self.judgement() * evaluations
-        elif config.strategy == "few-shot":
-            examples = config.few_shot.k
+        evaluations, examples, advice = self._search(config)
         if config.suffix:
             proposals = config.suffix.iterations * config.suffix.candidates
-            evaluations += proposals * train
+            evaluations += proposals * len(splits.train)
             advice += self.critique(10) * (2 * proposals)
         tested = len(splits.test) * config.final_test
         rows = self.grown_row(examples, judged=judged) * (evaluations + tested)
         return rows + advice + self.row(self._setup.seed, judged=judged) * tested
 
+    def _search(self, config: Config, rounds: int | None = None) -> tuple[int, int, Cost]:
+        """The rows that a strategy evaluates, the examples in each, and what its advice costs."""
+        splits = self._setup.splits
+        train, dev = len(splits.train), len(splits.dev)
+        if config.strategy == "race":
+            if rounds:
+                return 16, 0, self.critique(3) * 2
+            proposals = 2 * config.race.patience
+            advice = self.critique(3) * proposals + self.critique(8, "patterns")
+            return 16 * (8 + proposals) + 2 * (train + dev), 3, advice
+        if config.strategy == "midas":
+            midas, rounds = config.midas, rounds or config.midas.iterations
+            proposals = rounds * midas.candidates
+            rules = self.critique(10, "patterns") * (len(splits.holdout) // 10 + 1)
+            evaluations = (1 + proposals) * min(midas.subset, train) + (1 + rounds) * dev
+            return evaluations, 0, self.critique(midas.cases) * proposals + rules
+        if config.strategy in ("crispo", "opro"):
+            paper = config.crispo if config.strategy == "crispo" else config.opro
+            rounds = rounds or paper.iterations
+            proposals, checks = rounds * paper.candidates, math.ceil(rounds / paper.dev_every)
+            advice = self.critique(10) * (1 + proposals * (2 if config.strategy == "crispo" else 1))
+            return (1 + proposals) * train + (1 + checks) * dev, paper.shots, advice
+        if config.strategy == "zera":
+            rounds = 1 + rounds if rounds else config.zera.iterations
+            evaluations = rounds * config.zera.rows
+            return evaluations, 0, self.critique(5) * rounds + self.judgement() * evaluations
+        return 0, config.few_shot.k * (config.strategy == "few-shot"), Cost()
+
     def call(self, role: Role, read: float, written: float) -> Cost:
-        if role not in self._facts:
+        if role not in self._prices:
             return Cost()
-        return Cost.of_call(math.ceil(read), math.ceil(written), self._facts[role].price)
+        return Cost.of_call(math.ceil(read), math.ceil(written), self._prices[role])
 
 
 def refuse_small_budget(limits: BudgetConfig, least: Cost) -> None:

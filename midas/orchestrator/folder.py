@@ -134,7 +134,8 @@ class StoredRun:
             self.setup = Setup.model_validate_json(journal.get("setup") or "")
             self.settings = json.loads(journal.get("settings") or "")
             self.state = RunState(journal, self.setup)
-            self._usage = journal.usage()
+            self.usage = journal.usage()
+            self.roles_answered = journal.roles_answered()
 
     @cached_property
     def config(self) -> Config:
@@ -142,7 +143,7 @@ class StoredRun:
 
     @cached_property
     def detail(self) -> RunDetail:
-        return detail_of(self.state, self.config, self._usage, self.folder)
+        return detail_of(self.state, self.config, self.usage, self.folder)
 
     @property
     def result(self) -> Result:

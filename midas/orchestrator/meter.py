@@ -2,12 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from statistics import fmean
 
 from midas.config.run import BudgetConfig
 from midas.errors import RunError
+from midas.evaluators.messages import Outcome
 from midas.models.calls import Cost, Usage
 from midas.orchestrator.budget import share_of
 from midas.orchestrator.dispatcher import GetStatus, Status
@@ -44,9 +45,7 @@ class Meter:
         limits: BudgetConfig,
         report: Callable[[Progress], None],
     ) -> None:
-        self.estimator = Estimator(
-            state.setup, {r: route.facts for r, route in team.routes.items()}
-        )
+        self.estimator = Estimator(state.setup, team.routes)
         self.phase = "start"
         self.judged_test = False
         self.kept_for_later = 0.0
@@ -59,6 +58,7 @@ class Meter:
         self._pool = ExamplePool(state.setup.splits.examples)
         self._usage = state.journal.usage()
         self._held_back = Cost()
+        self._row_costs: dict[tuple[str, int], Cost] = {}
         self._ticked_at = asyncio.get_running_loop().time()
 
     async def watch(self) -> None:
@@ -112,7 +112,9 @@ class Meter:
         seed = state.setup.seed
         alive = [each.prompt for each in state.candidates.values() if not each.dropped]
         dearest = max([state.best, *alive], key=lambda prompt: self._row_cost(prompt).tokens)
-        test = self._test_cost(seed) + self._test_cost(dearest) + self.estimator.headroom(dearest)
+        room = self.status.generator_quirks.reasoning_room if self.status else 0
+        headroom = self.estimator.headroom(dearest, reasoning_room=room)
+        test = self._test_cost(seed) + self._test_cost(dearest) + headroom
         for beside in {state.facts.without_examples, state.facts.before_suffix} - {None, seed.id}:
             extra = self._test_cost(state.candidates[str(beside)].prompt)
             if share_of(test + extra, limits) <= TEST_SHARE + 0.15:
@@ -127,13 +129,20 @@ class Meter:
         return self._row_cost(prompt) * math.ceil(max(0, rows) * min(retries, 2) * _SAFETY)
 
     def _row_cost(self, prompt: Prompt) -> Cost:
+        seen = self._state.outcomes["search"].get(prompt.id, {})
+        # Every tick asks about every prompt, and few of them have new outcomes.
+        if (key := (prompt.id, len(seen))) not in self._row_costs:
+            self._row_costs[key] = self._generation_cost(prompt, seen.values())
+        cost = self._row_costs[key]
+        return cost + self.estimator.judgement() if self.judged_test else cost
+
+    def _generation_cost(self, prompt: Prompt, seen: Collection[Outcome]) -> Cost:
         """The estimate, raised where the prompt's own calls have cost more."""
         estimate = self.estimator.row(prompt, judged=False)
-        if seen := self._state.outcomes["search"].get(prompt.id):
-            read = max(estimate.input_tokens, fmean(each.input_tokens for each in seen.values()))
-            written = fmean(each.output_tokens for each in seen.values())
-            estimate = self.estimator.call("generator", read, written)
-        return estimate + self.estimator.judgement() if self.judged_test else estimate
+        if not seen:
+            return estimate
+        read = max(estimate.input_tokens, fmean(each.input_tokens for each in seen))
+        return self.estimator.call("generator", read, fmean(each.output_tokens for each in seen))
 
     def _report_progress(self) -> None:
         state, facts = self._state, self._state.facts

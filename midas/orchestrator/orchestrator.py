@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from midas.config.models import ModelConfig, Role
 from midas.config.run import BudgetConfig, Config, validated
 from midas.config.strategies import SuffixConfig
 from midas.errors import InputError, RunError
@@ -19,6 +20,7 @@ from midas.models.route import Route, describe
 from midas.orchestrator import folder as files
 from midas.orchestrator import settings
 from midas.orchestrator.blocking import run_blocking
+from midas.orchestrator.budget import share_of
 from midas.orchestrator.estimates import Estimator, limits_of, refuse_small_budget
 from midas.orchestrator.journal import Journal
 from midas.orchestrator.meter import Progress
@@ -28,6 +30,7 @@ from midas.orchestrator.state import RunState, Setup
 from midas.orchestrator.summary import detail_of
 from midas.orchestrator.team import (
     Brief,
+    Team,
     Venue,
     check_models,
     on_ray,
@@ -89,24 +92,20 @@ class Orchestrator:
 
     async def arun(self) -> Result:
         begun = self.folder is not None and files.holds_run(self.folder)
-        if self.folder and begun:
-            stored = files.StoredRun(self.folder)
-            if stored.state.facts.finished and not self._gives_more_to_do(stored):
-                settings.refuse_changes(stored.config, self.config)
-                return stored.result
+        stored = files.StoredRun(self.folder) if self.folder and begun else None
+        if stored and not self._has_more_to_do(stored):
+            return stored.result
         metrics = self._metrics()
-        models = {r: self.config.models.of(r) for r in settings.roles_in_use(self.config, metrics)}
-        if begun:
-            settings.refuse_changes(stored.config, self.config)
+        if stored:
             await asyncio.to_thread(refuse_changed_data, self.config, stored.setup)
-        setup = stored.setup if begun else await asyncio.to_thread(set_up, self.config)
-        check_models(models, self.config.ray)
+        setup = stored.setup if stored else await asyncio.to_thread(set_up, self.config)
+        check_models(self._models(metrics), self.config.ray)
         self.folder = folder = self.folder or files.new_folder()
         try:
             with files.writing(folder) as journal:
-                return await self._run_in(folder, self._open(journal, setup, begun), metrics)
+                return await self._run_in(folder, self._open(journal, setup, stored), metrics)
         except InputError:
-            if not begun:
+            if not stored:
                 files.remove_if_unspent(folder)
             raise
 
@@ -117,11 +116,13 @@ class Orchestrator:
     async def _estimate(self) -> Estimate:
         config, metrics, gateway = self.config, self._metrics(), Gateway()
         setup, limits = set_up(config), limits_of(config)
-        models = {role: config.models.of(role) for role in settings.roles_in_use(config, metrics)}
-        facts = {role: await describe(model, gateway) for role, model in models.items()}
-        require_prices({r: Route(model=models[r], facts=facts[r]) for r in models}, limits)
-        estimator = Estimator(setup, facts)
-        least = estimator.least(judged="judge" in metrics, tested=config.final_test)
+        routes = {
+            role: Route(model=model, facts=await describe(model, gateway))
+            for role, model in self._models(metrics).items()
+        }
+        require_prices(routes, limits)
+        estimator = Estimator(setup, routes)
+        least = estimator.least(config, judged="judge" in metrics)
         refuse_small_budget(limits, least)
         typical = estimator.whole_run(
             config, judged=config.objective == "auto" or "judge" in metrics
@@ -129,13 +130,24 @@ class Orchestrator:
         sizes = {name: len(rows) for name, rows in setup.splits}
         return Estimate(typical, least, limits, sizes, setup.notes)
 
-    def _gives_more_to_do(self, stored: files.StoredRun) -> bool:
-        if not self._resuming:
+    def _has_more_to_do(self, stored: files.StoredRun) -> bool:
+        """Whether to go on with a stored run. Refuses whatever would spoil it."""
+        finished, spent = stored.state.facts.finished, stored.usage
+        if finished and not self._resuming:
             raise InputError(
                 f"{stored.folder} holds a finished run: choose another folder, "
                 "or give it more budget with `midas resume`"
             )
-        return self.config.budget != stored.config.budget
+        settings.refuse_changes(stored.config, self.config, stored.roles_answered)
+        if self.config.budget == stored.config.budget:
+            return not finished
+        if share_of(spent, limits_of(self.config)) >= 1:
+            raise InputError(f"{stored.folder} has spent {spent}: give a cap above that")
+        return True
+
+    def _models(self, metrics: dict[str, MetricSpec]) -> dict[Role, ModelConfig]:
+        roles = settings.roles_in_use(self.config, metrics)
+        return {role: self.config.models.of(role) for role in roles}
 
     def _metrics(self) -> dict[str, MetricSpec]:
         config = self.config
@@ -143,19 +155,25 @@ class Orchestrator:
         wanted = [*settings.objective_specs(config), *config.metrics, *suffix]
         return settings.metrics_by_name([*wanted, *settings.REPORTED_METRICS])
 
-    def _open(self, journal: Journal, setup: Setup, begun: bool) -> RunState:
-        if not begun and journal.get("setup"):
-            raise InputError(f"another process has begun a run in {self.folder}: choose another")
+    def _open(self, journal: Journal, setup: Setup, stored: files.StoredRun | None) -> RunState:
         state = RunState(journal, setup)
-        state.save_settings(settings.storable(self.config))
-        if not begun:
+        if state.facts != stored.state.facts if stored else journal.get("setup"):
+            raise InputError(f"another process has just written {self.folder}: try again")
+        if not stored:
+            state.save_settings(settings.storable(self.config))
             journal.put("setup", "", setup.model_dump_json())
+        return state
+
+    def _commit_to(self, state: RunState, team: Team, *, judged: bool) -> None:
+        """Change the stored run only now that its models and its budget are known to do."""
+        estimator = Estimator(state.setup, team.routes)
+        refuse_small_budget(limits_of(self.config), estimator.least(self.config, judged=judged))
         if state.facts.finished:
             extensions = state.facts.extensions + 1
-            files.keep_earlier_result(journal.path.parent, extensions)
+            files.keep_earlier_result(state.journal.path.parent, extensions)
             undone = {"strategy_done": False, "suffix_done": False, "before_suffix": None}
             state.update(finished=False, extensions=extensions, **undone)
-        return state
+        state.save_settings(settings.storable(self.config))
 
     async def _run_in(
         self, folder: Path, state: RunState, metrics: dict[str, MetricSpec]
@@ -178,11 +196,14 @@ class Orchestrator:
         )
         try:
             async with working_team(brief, self._venue) as team:
+                self._commit_to(state, team, judged="judge" in metrics)
                 await Stages(config, metrics, team, state, self._report).run()
         except BaseException:
             # The first error is the one to tell, should the disk refuse these files too.
             with suppress(RunError):
-                files.write_files(folder, detail_of(state, config, state.journal.usage(), folder))
+                if not state.facts.finished:
+                    usage = state.journal.usage()
+                    files.write_files(folder, detail_of(state, config, usage, folder))
             raise
         # Marked only once its files exist, so that a full disk leaves the run resumable.
         state.facts = state.facts.model_copy(update={"finished": True})

@@ -17,17 +17,9 @@ from midas.errors import InputError
 from midas.evaluators.metrics.registry import module_of
 from midas.evaluators.pool import EvaluatorActor, NeuralMetricsActor, Pool
 from midas.mailbox import Mailbox
+from midas.orchestrator.actors import DispatcherActor, GatewayActor
 from midas.orchestrator.cluster import running_ray
 from midas.orchestrator.team import Brief, Member, Place
-
-
-class GatewayActor(Host):
-    pass
-
-
-class DispatcherActor(Host):
-    pass
-
 
 _ACTORS: dict[Member, type[Host]] = {
     "gateway": GatewayActor,

@@ -57,11 +57,14 @@ def storable(config: Config) -> dict[str, Any]:
     return stored
 
 
-def refuse_changes(stored: Config, given: Config) -> None:
+def refuse_changes(stored: Config, given: Config, roles_answered: set[str]) -> None:
     """Going on under other settings would mix two searches in one result."""
     before, after = (dict(_leaves(_compared(config))) for config in (stored, given))
+    # A model that never answered, such as a misspelt one, has left no mark on the search.
+    untried = tuple(f"models.{role}." for role in ROLES if role not in roles_answered)
     for name in before | after:
-        if before.get(name) != after.get(name) and not _MAY_CHANGE.match(name):
+        may_change = _MAY_CHANGE.match(name) or name.startswith(untried)
+        if before.get(name) != after.get(name) and not may_change:
             raise InputError(
                 f"the setting '{name}' has changed since this run began "
                 f"(it was {before.get(name)!r}): change it back, or start a new run"

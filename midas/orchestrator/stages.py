@@ -92,7 +92,7 @@ class Stages:
             return Objective(weights=weights)
         metric = fitting_metric(self._engine.train, multiple_choice=bool(config.data.choices))
         fallback = Objective(weights={metric: 1})
-        least = self._meter.estimator.least(judged=True, tested=config.final_test)
+        least = self._meter.estimator.least(config, judged=True)
         if not weights and config.data.choices:
             return fallback
         if not weights and share_of(least * 2, self._limits) > 1:

@@ -12,7 +12,6 @@ from midas.agents.critic import Critic
 from midas.agents.generator import Generator
 from midas.agents.patterns import DataPattern
 from midas.agents.scorer import Scorer
-from midas.agents.templates import GREETING
 from midas.config.metrics import JudgeConfig, NeuralConfig
 from midas.config.models import ModelConfig, ModelsConfig, Role
 from midas.config.run import ActorKind, BudgetConfig, RayConfig
@@ -20,7 +19,7 @@ from midas.errors import InputError, RunError
 from midas.evaluators.evaluator import Evaluator, Measurer
 from midas.evaluators.metrics.registry import NEURAL, MetricSpec
 from midas.mailbox import Failure, Mailbox, ReplyT
-from midas.models.calls import Call, ChatMessage
+from midas.models.calls import greeting
 from midas.models.gateway import Gateway
 from midas.models.route import Route, configured_key, find_routes
 from midas.orchestrator.dispatcher import Close, Dispatcher, Open
@@ -132,15 +131,14 @@ async def greet_models(team: Team) -> None:
     }
     if len({route.model.model for route in team.routes.values()}) < 2 or not hosted:
         return
-    hello = [ChatMessage(role="user", content=GREETING)]
-    calls = [Call(role=role, messages=hello, max_tokens=16) for role in hosted.values()]
-    greetings = [asyncio.create_task(team.members["dispatcher"].ask(call)) for call in calls]
+    dispatcher = team.members["dispatcher"]
+    greetings = [asyncio.create_task(dispatcher.ask(greeting(role))) for role in hosted.values()]
     # A refusal comes sooner than an answer, so a slow model need not hold up the start.
     await asyncio.wait(greetings, return_when=asyncio.FIRST_COMPLETED)
     done, pending = await asyncio.wait(greetings, timeout=1)
-    for greeting in pending:
-        greeting.cancel()
-    for reply in (greeting.result() for greeting in done):
+    for task in pending:
+        task.cancel()
+    for reply in (task.result() for task in done):
         if isinstance(reply, Failure) and reply.kind == "fatal":
             raise RunError(reply.message)
 
