@@ -129,8 +129,10 @@ class Dispatcher(Responder):
         return await asyncio.shield(self._under_way[request])
 
     async def _obtain(self, request: str, call: Call) -> Completion | Failure:
+        # A resumed job meets all its old refusals in a row, which says nothing of the model.
+        health = Health() if self._journal.was_refused(request) else self._health[call.role]
         try:
-            reply = await self._persist(request, call, self._health[call.role])
+            reply = await self._persist(request, call, health)
             if isinstance(reply, Failure) and await self._shows_an_outage(reply, call):
                 reply = Failure(kind="fatal", message=reply.message)
         except RunError as error:

@@ -84,6 +84,10 @@ class Journal:
         found = self._db.execute(query, (request,)).fetchone()
         return Completion.model_validate_json(found[0]) if found else None
 
+    def was_refused(self, request: str) -> bool:
+        query = "SELECT 1 FROM calls WHERE request = ? AND failure = 'refused'"
+        return self._db.execute(query, (request,)).fetchone() is not None
+
     def roles_answered(self) -> set[str]:
         query = "SELECT DISTINCT role FROM calls WHERE completion IS NOT NULL"
         return {role for (role,) in self._db.execute(query)}
