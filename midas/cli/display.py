@@ -1,5 +1,6 @@
 """Progress on standard error: a live line on a terminal, and plain lines anywhere else."""
 
+import sys
 import time
 from collections.abc import Iterable
 from typing import Self
@@ -17,7 +18,7 @@ _PLAIN_LINE_SECONDS = 10
 class Display:
     def __init__(self) -> None:
         console = Console(stderr=True)
-        self._spinner = Spinner("dots", Text("starting"))
+        self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=console, transient=True, refresh_per_second=4)
         self._on_terminal = console.is_terminal
         self._said: set[str] = set()
@@ -25,6 +26,9 @@ class Display:
         self._last_line_at = 0.0
 
     def __enter__(self) -> Self:
+        if self._on_terminal:
+            # Starting takes seconds. Whatever comes next writes over this.
+            print("starting…", end="\r", file=sys.stderr, flush=True)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -27,6 +27,15 @@ def data_flags(options: Namespace) -> dict[str, Any]:
     return given
 
 
+def data_arguments(options: Namespace) -> list[str]:
+    """The data flags as they would be typed again."""
+    return [
+        f"--{name}=" + value.replace("\n", "\\n")
+        for name, given in _given(options, _DATA).items()
+        for value in (given if isinstance(given, list) else [given])
+    ]
+
+
 def model_flags(options: Namespace) -> dict[str, Any]:
     return _given(options, _MODEL)
 

@@ -5,7 +5,7 @@ import shlex
 import sys
 from argparse import Namespace
 
-from midas.cli.flags import data_flags
+from midas.cli.flags import data_arguments, data_flags
 from midas.cli.output import printable, say
 from midas.orchestrator.daily_use.export import export_run
 from midas.orchestrator.daily_use.new_data import check_style, read_like
@@ -34,8 +34,8 @@ def check(options: Namespace) -> int:
     as_json = {"drifted": drift.drifted} | drift.model_dump(mode="json")
     print(json.dumps(as_json, indent=2) if options.json else _describe(drift))
     if drift.drifted:
-        again = shlex.join(["midas", "optimize", str(options.data), "--from", str(options.run)])
-        say(f"To follow the new style: {again}")
+        again = ["midas", "optimize", str(options.data), "--from", str(options.run)]
+        say(f"To follow the new style: {shlex.join(again + data_arguments(options))}")
     return int(drift.drifted)
 
 

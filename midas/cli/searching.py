@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +20,7 @@ from midas.orchestrator.compare import compare as compare_strategies
 from midas.orchestrator.folder import JOURNAL, new_folder
 from midas.orchestrator.meter import Progress
 from midas.orchestrator.orchestrator import Estimate, Orchestrator, branch_for_suffix
-from midas.result import Result
+from midas.result import FinalTest, Result
 
 _TESTED_LABELS = {
     "seed": "seed",
@@ -83,7 +84,8 @@ def compare(options: Namespace) -> int:
     if options.json:
         print(comparison.model_dump_json(indent=2))
     else:
-        Console().print(comparison_table(comparison))
+        # A pipe counts as 80 columns, which would fold the figures of many strategies.
+        Console(width=None if sys.stdout.isatty() else 1000).print(comparison_table(comparison))
     return 0
 
 
@@ -111,19 +113,8 @@ def _show(display: Display, progress: Progress, prefix: str = "") -> None:
 
 def _describe(result: Result) -> str:
     lines = [result.summary, ""]
-    if test := result.test:
-        names = list(test.best)
-        header = ["", *names, "tokens/row"]
-        table = [header] + [
-            [
-                label,
-                *(f"{tested.scores[name]:.1f}" for name in names),
-                f"{tested.tokens_per_row:.0f}",
-            ]
-            for role, label in _TESTED_LABELS.items()
-            if (tested := test.prompts.get(role))  # type: ignore[call-overload]
-        ]
-        lines += [*aligned(table), "", f"Verdict: {test.verdict}"]
+    if result.test:
+        lines += [*aligned(_scores(result.test)), "", f"Verdict: {result.test.verdict}"]
     lines += [
         f"Spent: {result.usage}, {result.seconds:.0f} s",
         f"Report: {Path(result.folder or '', 'report.html')}",
@@ -132,6 +123,16 @@ def _describe(result: Result) -> str:
         f"{result.prompt.system}\n\n{result.prompt.template}".strip(),
     ]
     return printable("\n".join(lines))
+
+
+def _scores(test: FinalTest) -> list[list[str]]:
+    table = [["", *test.best, "tokens/row"]]
+    for role, label in _TESTED_LABELS.items():
+        tested = test.prompts.get(role)  # type: ignore[call-overload]
+        if tested and (role != "without_examples" or tested != test.prompts["best"]):
+            scores = (f"{tested.scores[name]:.1f}" for name in test.best)
+            table.append([label, *scores, f"{tested.tokens_per_row:.0f}"])
+    return table
 
 
 def _print_estimate(estimate: Estimate, *, as_json: bool) -> None:

@@ -59,6 +59,8 @@ async def acompare(
 
 def check_comparison(config: Config, strategies: Sequence[str], seeds: int) -> None:
     """Refuse now what would otherwise fail after some runs were paid for."""
+    if isinstance(strategies, str):
+        raise InputError("give the strategies as a list of names")
     if not strategies or seeds < 1 or not config.final_test:
         raise InputError("a comparison needs a strategy, a seed and the final test")
     for strategy in strategies:

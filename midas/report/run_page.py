@@ -63,11 +63,12 @@ def _changes(seed: Prompt, best: Prompt) -> list[Piece]:
 
 
 def _tested_prompts(test: FinalTest, best_name: str) -> dict[str, Tested]:
+    plain, best = test.prompts.get("without_examples"), test.prompts.get("best")
     titled = {
         "Seed": test.prompts.get("seed"),
         "Before suffix tuning": test.prompts.get("before_suffix"),
-        best_name: test.prompts.get("best"),
-        "Best without examples": test.prompts.get("without_examples"),
+        best_name: best,
+        "Best without examples": None if plain == best else plain,
     }
     return {title: tested for title, tested in titled.items() if tested}
 

@@ -31,6 +31,14 @@ def test_an_unfinished_run_can_be_reported_exported_and_applied(midas, served, p
     assert "untested" in midas("apply run new.csv --out done.csv").err
 
 
+def test_check_suggests_a_command_with_the_columns_that_it_was_given(midas, finished):
+    ran = midas(r"check run new.csv --reference 'Re:\n{reference}'")
+    assert ran.status == 1
+    assert ran.err.endswith(
+        r"midas optimize new.csv --from run '--reference=Re:\n{reference}'" "\n"
+    )
+
+
 def test_check_passes_references_in_the_same_style(midas, finished):
     ran = midas("check run new.csv")
     assert (ran.status, ran.out.splitlines()[0]) == (0, "The run's rules still hold.")

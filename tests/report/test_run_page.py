@@ -48,6 +48,12 @@ def test_a_worse_prompt_is_never_called_the_winner_or_offered_for_copying():
     assert "winner" not in render_run(detail).lower()
 
 
+def test_a_winner_without_examples_is_shown_once():
+    prompts = finished_run().result.test.prompts
+    detail = with_test(prompts=prompts | {"without_examples": prompts["best"]})
+    assert "without examples" not in section(detail, "prompt")
+
+
 def test_the_best_prompt_without_examples_stands_beside_the_winner():
     prompt = section(finished_run(), "prompt")
     assert "Seed Winner Best without examples rouge1 objective 14.1 41.5 34.2" in prompt

@@ -122,7 +122,13 @@ def _scoring(
         return Objective(weights={next(iter(named)): 1}), named
     objective = run.state.facts.objective or Objective(weights={"rouge1": 1})
     own = [*settings.objective_specs(run.config), *run.config.metrics]
-    named = settings.metrics_by_name([*own, *settings.REPORTED_METRICS])
+    try:
+        named = settings.metrics_by_name([*own, *settings.REPORTED_METRICS])
+    except InputError as error:
+        raise InputError(
+            "a metric of this run cannot be loaded here: work in the folder of its module, "
+            f"or name the metrics to use ({str(error).partition(';')[0]})"
+        ) from None
     return objective, {name: name for name in objective.weights} | named
 
 

@@ -69,6 +69,16 @@ def test_a_budget_stops_it_with_what_was_scored(folder):
     assert "budget" in found.stopped_because
 
 
+def test_a_function_that_was_given_in_code_has_to_be_given_again(configure):
+    def half(output, reference):
+        return 50
+
+    run = Run(run_won_by(configure, objective=half))
+    with pytest.raises(InputError, match="name the metrics to use"):
+        run.evaluate(NEW)
+    assert run.evaluate(NEW, metrics=[half]).scores == {"half": 50}
+
+
 def test_mistakes_cost_nothing(run, provider):
     with pytest.raises(InputError, match="did you mean 'desk'"):
         run.evaluate(NEW, by="desks")
