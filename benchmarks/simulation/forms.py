@@ -6,6 +6,7 @@ from random import Random
 
 from benchmarks.simulation import rules
 from benchmarks.simulation.critic import Critic
+from midas.models.calls import greeting
 
 _ADVICE = re.compile(r"It should (ask|stop asking) for the (\w+)\.")
 _DSPY_OUTPUT = re.compile(r"starting with the field `\[\[ ## (\w+) ## \]\]`")
@@ -48,6 +49,8 @@ class Respondent:
         for marker, respond in by_marker.items():
             if marker in lowered:
                 return respond()
+        if self._request == greeting("critic").messages[0]["content"]:
+            return "OK"
         raise ValueError("the simulated critic does not know the form of this request")
 
     # MIDAS's strategies
