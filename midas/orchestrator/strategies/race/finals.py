@@ -9,6 +9,8 @@ from midas.result import Candidate
 
 _FINALISTS = 3
 _CHEAPER = 0.8
+# On fewer rows than this, any two prompts look alike.
+_ROWS_TO_TELL = 20
 # In points: a cheaper prompt that seems further behind than this is not worth the risk.
 _AFFORDABLE_LOSS = 1.5
 
@@ -49,5 +51,7 @@ def _will_do(search: Search, field: Field, cheap: Candidate, strongest: Candidat
         return False
     first, second = merits(search, strongest), merits(search, cheap)
     gaps = [first[row] - second[row] for row in first.keys() & second.keys()]
-    told_apart = len(gaps) < 2 or fmean(gaps) > stdev(gaps) / len(gaps) ** 0.5
+    if len(gaps) < max(2, min(_ROWS_TO_TELL, len(search.dev))):
+        return False
+    told_apart = fmean(gaps) > stdev(gaps) / len(gaps) ** 0.5
     return not told_apart and strength[strongest.id] - strength[cheap.id] < _AFFORDABLE_LOSS
