@@ -1,5 +1,6 @@
 """The Generator agent: fills a prompt and writes the output."""
 
+import re
 from collections.abc import Sequence
 
 from midas.agents import templates
@@ -56,9 +57,12 @@ class Generator(Responder):
         if isinstance(facts, Failure):
             return facts
         self._facts, window = facts, facts.context_window
-        # Every word is at least one token, whatever the tokeniser.
-        words = sum(len(message["content"].split()) for message in messages)
-        if window and words > window:
-            message = f"a request of {words:,} words exceeds the context of {window:,} tokens"
+        if window and (least := _fewest_tokens(messages)) > window:
+            message = f"a request of over {least:,} tokens exceeds the context of {window:,}"
             return Failure(kind="too_long", message=message)
         return None
+
+
+def _fewest_tokens(messages: Sequence[ChatMessage]) -> int:
+    """Whatever the tokeniser, a word takes a token, and so does the punctuation that ends it."""
+    return sum(len(re.findall(r"\S+(?<=\w)|\S+", message["content"])) for message in messages)

@@ -71,12 +71,13 @@ class Prompt(Frozen):
         return [*opening, *turns, ChatMessage(role="user", content=question)]
 
     def answer_in(self, reply: str) -> str:
-        """The part of a reply that is the output: what its last answer tag holds, or all of it."""
+        """The part of a reply that is the output: what its last closed tag holds, if any."""
         if self.answer_tag:
             tag = re.escape(self.answer_tag)
-            *before, after = re.split(f"<{tag}>", reply, flags=re.IGNORECASE)
-            if before:
-                reply = re.split(f"</{tag}>", after, flags=re.IGNORECASE)[0]
+            opened = re.split(f"<{tag}>", reply, flags=re.IGNORECASE)[1:]
+            pieces = [re.split(f"</{tag}>", each, flags=re.IGNORECASE) for each in opened]
+            closed = [each for each in pieces if len(each) > 1]
+            reply = (closed or pieces)[-1][0] if pieces else reply
         return reply.strip()
 
     def closes_answer(self, reply: str) -> bool:
