@@ -1,0 +1,65 @@
+import asyncio
+
+import pytest
+
+from midas.agents.generator import Generator
+from midas.agents.scorer import Scorer
+from midas.config.metrics import JudgeConfig, NeuralConfig
+from midas.config.models import ModelsConfig
+from midas.evaluators.evaluator import Evaluator, Measurer
+from midas.evaluators.messages import Evaluate, Measure
+from midas.evaluators.metrics.base import Case
+from midas.prompt.template import Prompt
+from midas.style.policy import Policy
+from tests.scripted import MODEL, Calls, ask, cut_off, failure, row
+
+SCORES = "Core Meaning: 80\nUnsupported Additions: 80\nFormat & Style Fidelity: 80\nExplanation: OK"
+METRICS = ("rouge1", "format", "judge")
+
+
+def evaluate(written, judge=None):
+    evaluator = Evaluator(
+        Generator(Calls(written), (), max_tokens=50, temperature=0),
+        Scorer(judge or Calls(SCORES), ModelsConfig(default=MODEL), JudgeConfig()),
+        {"rouge1": Measurer({"rouge1": "rouge1"}, NeuralConfig())},
+        Policy(),
+    )
+    return ask(evaluator, Evaluate(prompt=Prompt(template="{input}"), row=row(), metrics=METRICS))
+
+
+def test_an_output_is_scored_on_each_metric():
+    outcome = evaluate("Subject: printer")
+    assert outcome.scores == pytest.approx({"rouge1": 100, "format": 100, "judge": 80})
+    assert outcome.explanation == "OK"
+
+
+def test_an_empty_output_scores_0_without_paying_the_judge():
+    judge = Calls(SCORES)
+    assert evaluate(" \n", judge).scores == dict.fromkeys(METRICS, 0)
+    assert judge.made == []
+
+
+def test_a_cut_off_output_keeps_half():
+    outcome = evaluate(cut_off("Subject: printer"))
+    assert outcome.cut_off
+    assert outcome.scores == pytest.approx({"rouge1": 50, "format": 50, "judge": 40})
+
+
+def test_a_failed_generator_or_judge_gives_no_score():
+    assert evaluate(failure("transient")).kind == "transient"
+    assert evaluate("Subject: printer", Calls(failure("rate_limit"))).kind == "rate_limit"
+    assert evaluate("Subject: printer", Calls("Nice.")).kind == "unparsable"
+
+
+def test_batched_cases_each_get_their_own_score():
+    measurer = Measurer({"n": lambda output, _: int(output)}, NeuralConfig(), batched=True)
+
+    async def measure(number):
+        await asyncio.sleep(number // 10 / 1000)
+        case = Case(input="", output=str(number), references=("",))
+        return await measurer.ask(Measure(metric="n", case=case))
+
+    async def measure_all():
+        return await asyncio.gather(*map(measure, range(40)))
+
+    assert asyncio.run(measure_all()) == list(range(40))

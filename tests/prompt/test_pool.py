@@ -1,0 +1,59 @@
+import pytest
+
+from midas.prompt.pool import ExamplePool, ReadyPrompt
+from midas.prompt.template import Examples, Prompt
+from tests.scripted import row
+
+ROWS = [
+    row(0, "The printer is out of toner", "Subject: toner", group="office"),
+    row(1, "the printer  is OUT of toner", "Subject: toner again"),
+    row(2, "The printer is on fire", "Subject: fire", group="office"),
+    row(3, "An invoice from Odile is late by 45 days", "Subject: invoice from Odile"),
+    row(4, "The toner invoice is wrong", "Subject: Toner invoice"),
+]
+POOL = ExamplePool(ROWS)
+
+
+def picked(mode, k, input, group=""):
+    return [each.id for each in POOL.pick(Examples(mode=mode, k=k), input, group)]
+
+
+def test_the_most_similar_example_comes_last():
+    assert picked("similar", 2, "our invoice is late") == [4, 3]
+
+
+def test_fixed_examples_are_the_same_for_every_input():
+    assert picked("fixed", 2, "an invoice") == picked("fixed", 2, "a fire") == [2, 0]
+
+
+@pytest.mark.parametrize("mode", ["fixed", "similar"])
+def test_a_row_never_sees_itself_its_duplicate_or_its_group(mode):
+    assert set(picked(mode, 9, ROWS[0].input)) == {2, 3, 4}
+    assert set(picked(mode, 9, ROWS[0].input, "office")) == {3, 4}
+
+
+def test_no_examples_are_none():
+    assert picked("none", 3, "toner") == picked("similar", 0, "toner") == []
+
+
+def test_similarity_works_without_spaces():
+    pool = ExamplePool([row(0, "請求書が届きません"), row(1, "プリンターが壊れました")])
+    assert pool.pick(Examples(mode="similar", k=1), "プリンターの故障")[0].id == 1
+
+
+@pytest.mark.parametrize(
+    ("input", "output", "carried"),
+    [
+        ("A bill is late", "Subject: bill from Odile, 45 days late", ("Odile", "45")),
+        ("A bill from odile is 45 days late", "Subject: bill from Odile, 45 days late", ()),
+        ("A bill is late", "Subject: Toner invoice from Marcel, 46 days", ()),
+    ],
+)
+def test_only_names_and_numbers_that_come_from_an_example_are_carried_over(input, output, carried):
+    assert POOL.carried_over(output, row(9, input, "A late bill"), ROWS[3:]) == carried
+
+
+def test_a_ready_prompt_keeps_its_pool_when_changed():
+    prompt = ReadyPrompt.of(Prompt(template="{input}"), POOL)
+    messages = prompt.but(examples=Examples(mode="similar", k=1)).render("fire!")
+    assert [each["content"] for each in messages] == [ROWS[2].input, "Subject: fire", "fire!"]
