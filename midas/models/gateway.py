@@ -30,6 +30,15 @@ def _import_litellm() -> Any:
     return litellm
 
 
+def switch_off_litellm_pricing() -> None:
+    """We price calls ourselves, and litellm's sums are a third of its work. Affects the process."""
+    _import_litellm().Logging.response_cost_calculator = _no_price
+
+
+def _no_price(*_: Any, **__: Any) -> None:
+    return None
+
+
 @cache
 def _key_unless_given(model: str) -> str | None:
     """Left alone, litellm sends OPENAI_API_KEY to a compatible provider that has no key set."""

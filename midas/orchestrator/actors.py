@@ -1,10 +1,16 @@
 """The actors on the way to a model. They stand apart so that starting one imports little."""
 
+from collections.abc import Awaitable, Callable
+
 from midas.actors import Host
+from midas.mailbox import Mailbox
+from midas.models.gateway import switch_off_litellm_pricing
 
 
 class GatewayActor(Host):
-    pass
+    async def _build(self, builder: Awaitable[Callable[[], Mailbox]]) -> Mailbox:
+        switch_off_litellm_pricing()
+        return await super()._build(builder)
 
 
 class DispatcherActor(Host):

@@ -18,6 +18,7 @@ from midas.errors import InputError
 _PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback alone
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # at Ray's usual 15, any other busy program starves the actors
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # leave the GPUs visible to the embedded model
 }
 # The first queries cloud metadata addresses whatever the settings. The others only cost memory.

@@ -81,7 +81,9 @@ class Estimator:
     def least(self, config: Config, *, judged: bool) -> Cost:
         """The smallest run that can find a prompt and test it."""
         evaluations, examples, advice = self._search(config, rounds=1)
-        tested = min(FEWEST_TEST_ROWS, len(self._setup.splits.test)) * config.final_test
+        # The test's share of a budget grows with it, to about a row for four of the search's calls.
+        wanted = max(FEWEST_TEST_ROWS, (evaluations + advice.calls) // 4)
+        tested = min(wanted, len(self._setup.splits.test)) * config.final_test
         rows = self.grown_row(examples, judged=judged) * (evaluations + math.ceil(2.2 * tested))
         check = self.judgement() * (4 * CONTROL_ROWS * judged)
         return rows + check + advice + self.headroom(self._setup.seed)
