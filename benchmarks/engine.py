@@ -14,7 +14,8 @@ import socket
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -89,25 +90,32 @@ def write_rows(path: Path, count: int) -> None:
             writer.writerow([" ".join(words), "Subject: " + " ".join(words[-8:])])
 
 
-async def run(rows: int, *, delay: float = 0, slots: int = 32, **settings: Any) -> Trace:
-    trace, app = Trace(delay), web.Application()
+@asynccontextmanager
+async def serving(trace: Trace) -> AsyncIterator[str]:
+    """The URL of an endpoint whose requests the trace answers."""
+    app = web.Application()
     app.router.add_post("/v1/chat/completions", trace.answer)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     listener = socket.create_server(("127.0.0.1", 0))
     await web.SockSite(runner, listener, backlog=1024).start()
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-    model = {"model": "openai/simulated", "api_base": url, "max_concurrency": slots}
-    settings |= {"data": {"path": "rows.csv"}, "models": {"default": model}, "out": "run"}
-    with TemporaryDirectory() as folder:
-        write_rows(Path(folder, "rows.csv"), rows)
-        Path(folder, "midas.yaml").write_text(json.dumps(settings))
-        await _watch(trace, "optimize", "--config", f"{folder}/midas.yaml")
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
     await runner.cleanup()
+
+
+async def run(rows: int, *, delay: float = 0, slots: int = 32, **settings: Any) -> Trace:
+    trace = Trace(delay)
+    async with serving(trace) as url:
+        model = {"model": "openai/simulated", "api_base": url, "max_concurrency": slots}
+        settings |= {"data": {"path": "rows.csv"}, "models": {"default": model}, "out": "run"}
+        with TemporaryDirectory() as folder:
+            write_rows(Path(folder, "rows.csv"), rows)
+            Path(folder, "midas.yaml").write_text(json.dumps(settings))
+            await watch(trace, "optimize", "--config", f"{folder}/midas.yaml")
     return trace
 
 
-async def _watch(trace: Trace, *arguments: str) -> None:
+async def watch(trace: Trace, *arguments: str) -> None:
     trace.began, pipe = time.monotonic(), asyncio.subprocess.PIPE
     command = await asyncio.create_subprocess_exec(
         sys.executable, "-m", "midas", *arguments, stdout=pipe, stderr=pipe
