@@ -108,6 +108,8 @@ def test_examples_run_after_the_tutorial(page, server, after_tutorial, tmp_path)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_config_blocks_are_valid(page):
     for settings in (yaml.safe_load(code) for language, code in blocks(page) if language == "yaml"):
+        if "apiVersion" in settings:  # Kubernetes, not MIDAS
+            continue
         # Most blocks show one section, and leave the table out.
         data = settings.get("data", {})
         table = {} if data.keys() & {"path", "rows", "train"} else {"rows": []}
