@@ -68,7 +68,10 @@ class Batch:
     async def ask(self, member: Member, request: Request[ReplyT]) -> ReplyT | Failure:
         if self._clock() > self._deadline:
             self.stop = self.stop or Failure(kind="budget", message="the time is up")
-        reply = self.stop or await self._members[member].ask(request)
+        if self.stop:
+            self.worth_repeating = True
+            return self.stop
+        reply = await self._members[member].ask(request)
         if isinstance(reply, Failure):
             self.worth_repeating |= reply.kind != "too_long"
             if reply.kind in ("fatal", "budget"):
