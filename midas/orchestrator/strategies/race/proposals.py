@@ -8,8 +8,8 @@ from midas.agents.messages import InduceRules, Rated, Revise, WorkedCase
 from midas.evaluators.messages import Outcome
 from midas.orchestrator.strategies.guards import Guard, is_duplicate, overlong, repaired
 from midas.orchestrator.strategies.race.field import Field
-from midas.orchestrator.strategies.race.variants import stated_policy
-from midas.orchestrator.strategies.race.wording import statements, with_rules
+from midas.orchestrator.strategies.race.variants import seed_with, stated_policy
+from midas.orchestrator.strategies.race.wording import statements
 from midas.orchestrator.strategies.search import Search
 from midas.prompt.template import Prompt
 from midas.result import Candidate
@@ -35,7 +35,7 @@ class Proposer:
         self._settings = search.config.race
         self._guard = Guard(search.example_rows)
         self._policy = stated_policy(search)
-        self._start = with_rules(search.seed.prompt, self._policy.block()).template
+        self._start = seed_with(search, self._policy).template
         self._asked: dict[str, Revise] = search.requests(Revise, _STEP)
         self._mark: str | None = None
         """The last prompt that counted as progress, and below, the steps asked by then."""
@@ -146,6 +146,6 @@ class Proposer:
         sound = tuple(r for r in learned.kept if not self._guard.fault(r, known.block(), read))
         search.adopt_rules(sound)
         self._policy = known.model_copy(update={"learned": known.learned + sound})
-        prompt = with_rules(search.seed.prompt, self._policy.block())
+        prompt = seed_with(search, self._policy)
         if sound and self.fits(prompt):
             search.enter(prompt, "learned rules", search.seed)

@@ -7,6 +7,7 @@ from midas.orchestrator.strategies.race.field import Field
 from midas.orchestrator.strategies.race.wording import edited, statements, with_rules
 from midas.orchestrator.strategies.search import Search
 from midas.prompt.template import Examples, Prompt
+from midas.style.grounding import contradicted
 from midas.style.policy import Policy
 from midas.text import estimate_tokens
 
@@ -23,10 +24,18 @@ def stated_policy(search: Search) -> Policy:
     return search.policy.model_copy(update={"measured": measured})
 
 
+def seed_with(search: Search, policy: Policy) -> Prompt:
+    """The seed with a policy's rules, and without what it says that the references refute."""
+    seed = search.seed.prompt
+    if not (rules := policy.block()):
+        return seed
+    stale = [each for each in statements(seed.template) if contradicted(each, search.train)]
+    return with_rules(edited(seed, [], stale) if stale else seed, rules)
+
+
 def openers(search: Search) -> Iterator[tuple[Prompt, str]]:
     """The first candidates, with their origins."""
-    seed, rules = search.seed.prompt, stated_policy(search).block()
-    ruled = with_rules(seed, rules) if rules else seed
+    seed, ruled = search.seed.prompt, seed_with(search, stated_policy(search))
     yield ruled.but(examples=Examples()), "rules"
     if search.config.race.examples:
         similar = Examples(mode="similar", k=_FIRST_K, input_tokens=_cut_at(search, _SHORT_INPUT))

@@ -29,6 +29,13 @@ def test_counted_rules_win_without_a_critic(configure, provider):
     assert not any(seen.role == "critic" for seen in provider.seen)
 
 
+def test_a_seed_sentence_that_the_references_refute_is_left_out(configure):
+    seed = 'Summarise the case. Start with "Topic:".'
+    result = search(configure(prompt=seed, race={"critics": 0, "examples": False}))
+    assert result.prompt.template.startswith("Summarise the case.")
+    assert "Topic:" not in result.prompt.template
+
+
 def test_examples_win_without_rules_and_the_best_plain_prompt_is_tested_beside(configure):
     result = search(configure(race={"critics": 0, "rules": False}))
     assert result.prompt.examples.k
