@@ -75,7 +75,8 @@ def test_missing_usage_is_estimated(provider, configure, name):
 
     provider.intercept = without_usage
     result = run(configure(models={"default": provider.model(name)}, budget={"tokens": 25_000}))
-    assert result.usage.tokens == pytest.approx(billed(provider)["tokens"], rel=0.25)
+    # The estimate allows for a chat template, which this server does not bill.
+    assert 1 <= result.usage.tokens / billed(provider)["tokens"] <= 1.5
     assert billed(provider)["tokens"] <= 25_000 and result.usage.usd is None
 
 
