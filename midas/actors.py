@@ -67,8 +67,6 @@ class Host:
             task = asyncio.create_task(self._answer(number, request, outbox))
             self._work.add(task)
             task.add_done_callback(self._work.discard)
-            # Begun in step, a batch's requests would all finish with the last of them.
-            await asyncio.sleep(0)
 
     async def collect(self, conversation: str) -> Numbered:
         return await self._outboxes[conversation].take()
