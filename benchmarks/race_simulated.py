@@ -7,6 +7,7 @@ The real engine runs in this process on a simulated clock, so this shows nothing
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -39,22 +40,27 @@ def run(task: SimulatedTask, seed: int, **settings: Any) -> Result:
 
 
 def against_midas(seeds: int) -> None:
-    """Each race may spend a quarter of what `midas` did with the same seed, final test and all."""
-    results: dict[str, list[Result]] = {"`midas`": [], **{name: [] for name in _VARIANTS}}
+    """Each race may spend a quarter of the tokens that `midas` searched with on the same seed."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    tokens: dict[str, list[int]] = defaultdict(list)
+
+    def enter(name: str, task: SimulatedTask, seed: int, **settings: Any) -> None:
+        result = run(task, seed, final_test=False, **settings)
+        scores[name].append(task.true_score(result.prompt.template, result.prompt.examples.k))
+        tokens[name].append(result.usage.tokens)
+
     for seed in range(seeds):
         task = SimulatedTask(seed)
-        results["`midas`"].append(paper := run(task, seed, strategy="midas"))
+        enter("`midas`", task, seed, strategy="midas")
+        quarter = {"tokens": tokens["`midas`"][-1] // 4}
         for name, switches in _VARIANTS.items():
-            budget = {"tokens": paper.usage.tokens // 4}
-            results[name].append(run(task, seed, race=switches, budget=budget))
-    print("| Search | Test ROUGE-1 | Against `midas` | Tokens |\n|---|---|---|---|")
-    scores = {name: [r.test.best["rouge1"] for r in own if r.test] for name, own in results.items()}
-    for name, own in results.items():
-        leads = [
-            ours - theirs for ours, theirs in zip(scores[name], scores["`midas`"], strict=True)
-        ]
-        tokens = fmean(result.usage.tokens for result in own)
-        print(f"| {name} | {_estimate(scores[name])} | {_estimate(leads, '+')} | {tokens:,.0f} |")
+            enter(name, task, seed, race=switches, budget=quarter)
+    print("| Search | ROUGE-1 without noise | Against `midas` | Tokens |\n|---|---|---|---|")
+    for name, own in scores.items():
+        leads = [ours - theirs for ours, theirs in zip(own, scores["`midas`"], strict=True)]
+        print(
+            f"| {name} | {_estimate(own)} | {_estimate(leads, '+')} | {fmean(tokens[name]):,.0f} |"
+        )
 
 
 def null(runs: int) -> None:

@@ -20,12 +20,12 @@ from midas.prompt.template import Prompt
 from midas.result import Candidate
 
 # Shares of the search's budget after which no prompt is proposed, and no heat begins.
-_LAST_PROPOSAL, _LAST_HEAT = 0.75, 0.85
+_LAST_PROPOSAL, _LAST_HEAT = 0.82, 0.9
 _ESTABLISHED_ROWS = 2 * FIRST_HEAT
 _HOPELESS = WORTH_A_HEAT / 3
 _QUEUE = 1.25
 # While critics write, tokens can buy new prompts, so close calls between old ones wait.
-_PREMIUM_WHILE_WRITING = 5
+_PREMIUM_WHILE_WRITING = 8
 
 
 async def race(search: Search) -> str:
@@ -131,10 +131,13 @@ class _Race:
             search.candidates[n].origin for n in self._heats if rows.get(n, 0) < self._established
         }
         untested |= {each.origin for each in self._newcomers()}
-        if rows[leader.id] >= self._established:
+        # Examples are dear to try, so they wait while cheap changes of wording are paying off.
+        wording_first = self._writing and not work.prompt.examples.k
+        if rows[leader.id] >= self._established and not wording_first:
             tried = {each.prompt.examples for each in search.candidates.values()}
-            for examples in set(variants.neighbours(search, leader.prompt.examples)) - tried:
-                self._offer(leader.prompt.but(examples=examples), "examples", leader)
+            for examples in variants.neighbours(search, leader.prompt.examples):
+                if examples not in tried:
+                    self._offer(leader.prompt.but(examples=examples), "examples", leader)
         if "recombined" not in untested and rows[work.id] >= self._established:
             known = [each.prompt for each in search.candidates.values() if each.id in rows]
             self._offer(variants.recombined(field, work.prompt, known), "recombined", work)
@@ -145,7 +148,9 @@ class _Race:
         search, available = self._search, len(self._search.train)
         earned = field.ranked
         if self._settings.racing and field.ranked:
-            fronts = (field.leader.id, field.workpiece.id)
+            fronts = (
+                [field.workpiece.id] if self._writing else [field.workpiece.id, field.leader.id]
+            )
             earned = [name for name in fronts if self._tried[name] < self._established]
             costs = field.costs(_PREMIUM_WHILE_WRITING if self._writing else 1)
             earned += heats_earned(field.standings, field.rivals(), costs, available)
