@@ -19,7 +19,7 @@ from midas.errors import MidasError
 from midas.mailbox import Failure, Mailbox, ReplyT, Request
 
 # A batch leaves at once, and the next one no sooner than this.
-_PAUSE_SECONDS = 0.02
+_PAUSE_SECONDS = 0.01
 
 Numbered = list[tuple[int, Any]]
 

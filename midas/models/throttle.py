@@ -14,6 +14,9 @@ from midas.models.calls import Completion
 # A request reaches the server a little after it leaves, so our minute is longer than theirs.
 _WINDOW_SECONDS = 61.0
 _BACK_OFF = 0.7
+# Requests that leave together return together, and each slot then waits while all are handled.
+# So they leave this far apart, about what handling one takes, if the endpoint is slow enough.
+_SPACING_SECONDS = 0.008
 
 
 @dataclass(eq=False)
@@ -36,6 +39,8 @@ class Throttle:
         self._busy = 0
         self._paused_until = 0.0
         self._shrunk_at = -math.inf
+        self._quickest_reply = math.inf
+        self._next_turn = 0.0
         self._recent: deque[Ticket] = deque()
         self._recent_tokens = 0
         self._head_of_queue = asyncio.Lock()
@@ -51,6 +56,7 @@ class Throttle:
                         await self._released.wait()
             ticket = Ticket(_now(), tokens)
             self._busy += 1
+            self._next_turn = max(self._next_turn, ticket.issued_at - 0.002) + self._spacing()
             self._recent.append(ticket)
             self._recent_tokens += tokens
             return ticket
@@ -60,6 +66,7 @@ class Throttle:
         ticket.sent = True
         if isinstance(answer, Completion):
             self._recount(ticket, answer.input_tokens + answer.output_tokens)
+            self._quickest_reply = min(self._quickest_reply, _now() - ticket.issued_at)
             self.slots = min(self._most_slots, self.slots + max(0.1, 1 / self.slots))
         elif answer.kind == "rate_limit":
             self._paused_until = max(self._paused_until, _now() + (answer.retry_after or 0))
@@ -90,7 +97,12 @@ class Throttle:
         full = len(self._recent) >= self._requests or self._recent_tokens + tokens > self._tokens
         if full and self._recent:
             return self._recent[0].issued_at + _WINDOW_SECONDS - now
-        return self._paused_until - now
+        return max(self._paused_until, self._next_turn) - now
+
+    def _spacing(self) -> float:
+        if self._quickest_reply == math.inf:
+            return 0
+        return min(_SPACING_SECONDS, 0.8 * self._quickest_reply / self._most_slots)
 
 
 def _now() -> float:
