@@ -94,7 +94,7 @@ class Cost(Frozen):
         )
 
     def __str__(self) -> str:
-        dollars = "" if self.usd is None else f", ${self.usd:,.{2 if self.usd >= 1 else 4}f}"
+        dollars = "" if not self.usd else f", ${self.usd:,.{2 if self.usd >= 1 else 4}f}"
         return f"{self.calls:,} calls, {self.tokens:,} tokens{dollars}"
 
 

@@ -19,7 +19,8 @@ _OTHER_PLACEHOLDER = re.compile(
 _REASONING = re.compile(
     rf"[<‹]/?(?:{REPLY_TAGS}|case|target)\b"
     r"|^\W*(?:okay|ok|hmm+|wait|alright),"
-    r"|\b(?:let me|i need to|i should|i'll) (?:think|see|re\w+|an\w+)",
+    r"|\b(?:let me|i need to|i should|i'll) (?:think|see|re\w+|an\w+)"
+    r"|\b(?:improv|revis|rewr)\w+ (?:the )?prompt\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _UNSEEN_ANSWER = re.compile(

@@ -1,5 +1,6 @@
 """The candidates as the race sees them at one moment."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
 
@@ -13,6 +14,9 @@ from midas.result import Candidate
 _CARRY_OVER_SHARE = 0.5
 # With examples worth less than this, what helps a prompt without them still helps one with them.
 _SMALL_EXAMPLE_GAIN = 8
+# In standard errors. Where examples do the work, even nonsense scores as well as sound wording.
+_BURDEN_OF_PROOF = 1.5
+_WRITTEN_BY_A_MODEL = ("critic", "recombined", "learned rules")
 
 
 def traits_of(prompt: Prompt) -> Traits:
@@ -48,8 +52,23 @@ class Field:
         scores = {name: merits(search, each) for name, each in everyone.items()}
         scores = {name: own for name, own in scores.items() if own or name == search.seed.id}
         self.standings = Standings(scores, {n: traits_of(everyone[n].prompt) for n in scores})
-        self.ranked = self.standings.ranked(self.alive)
+        self.ranked = self.ranking(self.alive)
         self._plain = self.standings.ranked(n for n in scores if not everyone[n].prompt.examples.k)
+
+    def ranking(self, among: Iterable[str]) -> list[str]:
+        """Strongest first, but a model's wording leads only once it is clearly the better."""
+        standings = self.standings
+        ranked = standings.ranked(among)
+        if sound := next((name for name in ranked if not self._has_model_wording(name)), None):
+            gap = standings.strength[ranked[0]] - standings.strength[sound]
+            if gap < _BURDEN_OF_PROOF * standings.doubt(ranked[0], sound):
+                ranked.sort(key=lambda name: name != sound)
+        return ranked
+
+    def _has_model_wording(self, name: str | None) -> bool:
+        while name and self._search.candidates[name].origin not in _WRITTEN_BY_A_MODEL:
+            name = self._search.candidates[name].parent
+        return name is not None
 
     @property
     def leader(self) -> Candidate:

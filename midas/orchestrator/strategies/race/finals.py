@@ -20,7 +20,8 @@ async def run_finals(search: Search) -> None:
     if not field.ranked:
         return
     leader, *others = (search.candidates[name] for name in field.ranked)
-    close = [each for each in others if field.standings.upside(each.id, leader.id) > WORTH_A_HEAT]
+    standings = field.standings
+    close = [each for each in others if standings.upside(each.id, leader.id) > WORTH_A_HEAT]
     finalists = [leader, *close][:_FINALISTS]
     try:
         # Row by row, so that a budget that runs out leaves all of them on the same rows.
@@ -31,7 +32,7 @@ async def run_finals(search: Search) -> None:
 
 def _choose(search: Search, finalists: list[Candidate]) -> None:
     field = Field(search)
-    strongest = max(finalists, key=lambda each: field.standings.strength[each.id])
+    strongest = search.candidates[field.ranking(each.id for each in finalists)[0]]
     as_good = [each for each in finalists if _will_do(search, field, each, strongest)]
     winner = min([strongest, *as_good], key=lambda each: tokens_per_row(search, each))
     field.crown(winner)

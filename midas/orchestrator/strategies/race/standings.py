@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Scores = Mapping[str, Mapping[int, float]]
 Traits = Mapping[str, float]
@@ -31,6 +32,8 @@ class Standings:
     related prompts share traits, each row that one of them does also tells about the others.
     """
 
+    # The matrices are small, and threads that wait for a busy core would stall the whole run.
+    @ThreadpoolController().wrap(limits=1, user_api="blas")  # type: ignore[untyped-decorator]
     def __init__(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
         self.rows = {name: len(own) for name, own in scores.items()}
         self._at = {name: at for at, name in enumerate(scores)}

@@ -6,7 +6,7 @@ from benchmarks.race_simulated import run
 from benchmarks.simulation import SimulatedTask
 from midas import Orchestrator
 from midas.orchestrator.team import in_process
-from tests.provider import SECRET_RULE, simulated_reply
+from tests.provider import SECRET_RULE, simulated_reply, write_output
 
 
 def search(config):
@@ -94,6 +94,22 @@ def test_an_unsound_proposal_is_never_run(configure, provider, suggestion, reaso
     proposed = [each for each in search(configure()).candidates if each.origin == "critic"]
     assert proposed
     assert all(reason in each.dropped and not each.rows for each in proposed)
+
+
+def test_a_critics_wording_does_not_win_by_a_lucky_row(configure, provider):
+    lucky = iter([True])
+
+    def reply(seen):
+        if seen.role == "critic":
+            return f"<Suggestion>Subject: purple elephants, act {seen.number}.</Suggestion>"
+        if "elephants" in seen.text and next(lucky, False):
+            return write_output(seen.text + SECRET_RULE)
+        return simulated_reply(seen)
+
+    provider.reply = reply
+    result = search(configure(race={"examples": False, "patience": 2}, prompt="Subject: it is."))
+    assert any(each.origin == "critic" and each.rows for each in result.candidates)
+    assert "elephants" not in result.prompt.template
 
 
 def test_a_critic_that_repeats_itself_ends_the_search(configure, provider):
