@@ -49,7 +49,6 @@ class Engine:
         self.example_rows = splits.examples
         self.policy = state.setup.policy
         self.slots = team.slots
-        self.extensions = state.facts.extensions
         self.seed = self.enter(state.setup.seed, "seed")
 
     @property

@@ -36,7 +36,6 @@ class Search(Protocol):
     example_rows: tuple[Row, ...]
     policy: Policy
     slots: int
-    extensions: int
 
     @property
     def objective(self) -> Objective: ...

@@ -59,13 +59,13 @@ class Field:
         """Strongest first, but a model's wording leads only once it is clearly the better."""
         standings = self.standings
         ranked = standings.ranked(among)
-        if sound := next((name for name in ranked if not self._has_model_wording(name)), None):
+        if sound := next((name for name in ranked if not self.has_model_wording(name)), None):
             gap = standings.strength[ranked[0]] - standings.strength[sound]
             if gap < _BURDEN_OF_PROOF * standings.doubt(ranked[0], sound):
                 ranked.sort(key=lambda name: name != sound)
         return ranked
 
-    def _has_model_wording(self, name: str | None) -> bool:
+    def has_model_wording(self, name: str | None) -> bool:
         while name and self._search.candidates[name].origin not in _WRITTEN_BY_A_MODEL:
             name = self._search.candidates[name].parent
         return name is not None

@@ -1,10 +1,11 @@
 """Choose among the race's survivors, on the whole dev set."""
 
+from contextlib import suppress
 from statistics import fmean, stdev
 
 from midas.orchestrator.strategies.race.field import Field, merits, tokens_per_row
 from midas.orchestrator.strategies.race.standings import WORTH_A_HEAT
-from midas.orchestrator.strategies.search import Search, together
+from midas.orchestrator.strategies.search import BudgetSpent, Search, together
 from midas.result import Candidate
 
 _FINALISTS = 3
@@ -23,11 +24,10 @@ async def run_finals(search: Search) -> None:
     standings = field.standings
     close = [each for each in others if standings.upside(each.id, leader.id) > WORTH_A_HEAT]
     finalists = [leader, *close][:_FINALISTS]
-    try:
-        # Row by row, so that a budget that runs out leaves all of them on the same rows.
+    # Row by row, so that a budget that runs out leaves all of them on the same rows.
+    with suppress(BudgetSpent):
         await together(search.evaluate(each, [row]) for row in search.dev for each in finalists)
-    finally:
-        _choose(search, finalists)
+    _choose(search, finalists)
 
 
 def _choose(search: Search, finalists: list[Candidate]) -> None:

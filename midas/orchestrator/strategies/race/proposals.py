@@ -70,7 +70,7 @@ class Proposer:
     def _note_progress(self, field: Field) -> None:
         work, standings = field.workpiece, field.standings
         mark = self._search.candidates[self._mark] if self._mark else None
-        if mark is None or work.origin not in ("critic", "recombined"):
+        if mark is None or not field.has_model_wording(work.id):
             self._mark = work.id
         elif standings.strength[work.id] - standings.strength[mark.id] >= _PROGRESS:
             self._mark, self._asked_at_mark, self._trusted = work.id, len(self._asked), True

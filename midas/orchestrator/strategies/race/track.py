@@ -92,11 +92,8 @@ class _Race:
 
     def _offer(self, prompt: Prompt, origin: str, parent: Candidate) -> None:
         search = self._search
-        if (
-            prompt.id not in search.candidates
-            and self._proposer.fits(prompt)
-            and search.affords(prompt)
-        ):
+        is_new = prompt.id not in search.candidates
+        if is_new and self._proposer.fits(prompt) and search.affords(prompt):
             search.enter(prompt, origin, parent)
 
     @property
@@ -118,9 +115,8 @@ class _Race:
                 self._search.drop(self._search.candidates[name], reason)
 
     def _call_critics(self, field: Field) -> None:
-        for step, job in self._proposer.next_jobs(
-            field, busy=self._writing + len(self._newcomers())
-        ):
+        busy = self._writing + len(self._newcomers())
+        for step, job in self._proposer.next_jobs(field, busy):
             self._start(step, job)
 
     def _vary(self, field: Field) -> None:
@@ -148,9 +144,9 @@ class _Race:
         search, available = self._search, len(self._search.train)
         earned = field.ranked
         if self._settings.racing and field.ranked:
-            fronts = (
-                [field.workpiece.id] if self._writing else [field.workpiece.id, field.leader.id]
-            )
+            fronts = [field.workpiece.id]
+            if not self._writing:
+                fronts.append(field.leader.id)
             earned = [name for name in fronts if self._tried[name] < self._established]
             costs = field.costs(_PREMIUM_WHILE_WRITING if self._writing else 1)
             earned += heats_earned(field.standings, field.rivals(), costs, available)
