@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from midas.errors import InputError, missing_extra
+from midas.models.loading import load_pretrained
 
 _LONGEST_WINDOW = 512
 _BATCH_TOKENS = 2048
@@ -21,7 +22,7 @@ class Encoder:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            self.model = getattr(transformers, auto_class).from_pretrained(name, dtype="float32")
+            self.model = load_pretrained(getattr(transformers, auto_class), name, dtype="float32")
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **tokenizer_options)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0][:200]

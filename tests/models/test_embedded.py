@@ -277,3 +277,19 @@ def test_real_model_answers_and_continues():
     model.close()
     assert "Paris" in answer.text
     assert continuation.text == "Paris."
+
+
+def test_models_that_load_at_the_same_time_keep_their_tied_weights(tmp_path):
+    folder = str(save_model(tmp_path, tie_word_embeddings=True))
+    asked = [{"role": "user", "content": "abc"}]
+
+    async def reply():
+        model = await asyncio.to_thread(EmbeddedModel, folder)
+        completion = await model.complete(asked, max_tokens=12, temperature=0)
+        model.close()
+        return completion.text
+
+    async def replies():
+        return await asyncio.gather(*(reply() for _ in range(4)))
+
+    assert asyncio.run(replies()) == [asyncio.run(reply())] * 4

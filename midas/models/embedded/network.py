@@ -9,6 +9,7 @@ from transformers import AttentionInterface, AutoModelForCausalLM
 from transformers.utils import logging
 
 from midas.models.embedded.attention import Span, attend
+from midas.models.loading import load_pretrained
 
 
 class Network:
@@ -20,8 +21,12 @@ class Network:
         logging.disable_progress_bar()
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._dtype = _fastest_dtype(self._device)
-        self._model = AutoModelForCausalLM.from_pretrained(
-            folder, dtype=self._dtype, trust_remote_code=False, use_safetensors=True
+        self._model = load_pretrained(
+            AutoModelForCausalLM,
+            folder,
+            dtype=self._dtype,
+            trust_remote_code=False,
+            use_safetensors=True,
         )
         self._model.requires_grad_(False).to(self._device)
         if self._device.type == "cpu" and self._dtype == torch.bfloat16:
