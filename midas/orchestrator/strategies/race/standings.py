@@ -22,6 +22,7 @@ WORTH_A_HEAT = 0.1
 """The points that more rows must be expected to gain."""
 
 _NORMAL = NormalDist()
+_THREAD_POOLS = ThreadpoolController()
 _Array = NDArray[np.float64]
 
 
@@ -32,11 +33,14 @@ class Standings:
     related prompts share traits, each row that one of them does also tells about the others.
     """
 
-    # The matrices are small, and threads that wait for a busy core would stall the whole run.
-    @ThreadpoolController().wrap(limits=1, user_api="blas")  # type: ignore[untyped-decorator]
     def __init__(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
         self.rows = {name: len(own) for name, own in scores.items()}
         self._at = {name: at for at, name in enumerate(scores)}
+        # The matrices are small, and threads that wait for a busy core would stall the whole run.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            self._fit(scores, traits)
+
+    def _fit(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
         spreads = {trait: spread for name in scores for trait, spread in traits[name].items()}
         makeup = np.array([[trait in traits[name] for trait in spreads] for name in scores], float)
         table = _table(scores)
