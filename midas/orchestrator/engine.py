@@ -153,6 +153,9 @@ class Engine:
             self._too_long.add((candidate.id, row.id))
         if outcome := self._unless_failed(reply):
             self._state.save_outcome(phase, candidate.id, outcome)
+            # A first outcome shows what a prompt's test will cost: hold that back at once.
+            if phase == "search" and len(self.outcomes(candidate)) == 1:
+                await self._meter.tick()
         return outcome
 
     def _unless_failed(self, reply: ReplyT | Failure) -> ReplyT | None:
