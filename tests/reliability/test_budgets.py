@@ -25,7 +25,7 @@ def priced(provider, configure):
 
 @pytest.mark.parametrize(
     ("strategy", "cap", "limit"),
-    [("race", "calls", 300), ("race", "tokens", 50_000), ("midas", "usd", 0.2)],
+    [("race", "calls", 300), ("race", "tokens", 50_000), ("midas", "usd", 0.3)],
 )
 def test_a_cap_holds_over_all_roles_and_resumes_and_the_test_is_done(
     provider, priced, strategy, cap, limit
