@@ -65,7 +65,8 @@ def against_midas(seeds: int) -> None:
 
 def null(runs: int) -> None:
     """All prompts are equally good, so every `better` is false."""
-    tests = [run(SimulatedTask(seed, size=400, flat=True), seed).test for seed in range(runs)]
+    tasks = (SimulatedTask(seed, size=400, flat=True) for seed in range(runs))
+    tests = [run(task, seed, budget={"calls": 400}).test for seed, task in enumerate(tasks)]
     verdicts = [test.verdict for test in tests if test]
     print(", ".join(f"{name}: {verdicts.count(name)}" for name in ("better", "unclear", "worse")))
 
