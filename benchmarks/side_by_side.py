@@ -51,6 +51,7 @@ async def _real(options: argparse.Namespace, referee: Referee) -> list[Outcome |
         options.tasks,
         models=f"{options.generator}, {options.critic}",
         checkpoints=options.checkpoints,
+        holdout_rows=options.holdout_rows,
     )
     async with server.listening() as url:
 
@@ -126,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--data", type=Path, required=True, help="the folder of public data")
     add("--tasks", nargs="+", choices=REAL_TASKS, default=list(REAL_TASKS))
     add("--checkpoints", nargs="*", type=float, default=[0.25, 0.5], help="shares of the budget")
+    add("--holdout-rows", type=int, help="fewer suit a small budget, as `midas` reads them all")
     real.set_defaults(run=_real, seeds=1, tokens=120_000, test_rows=60)
     return parser
 

@@ -36,6 +36,7 @@ class Trial(Frozen):
     seed: int
     budget: int
     test_rows: int
+    holdout_rows: int | None = None
     models: str
     """Tells trials on different backends apart."""
     checkpoints: tuple[float, ...] | None = None
@@ -48,7 +49,7 @@ class Trial(Frozen):
 
     @property
     def sizes(self) -> SplitSizes:
-        return SplitSizes(test=self.test_rows)
+        return SplitSizes(test=self.test_rows, holdout=self.holdout_rows)
 
 
 class Referee:

@@ -36,7 +36,7 @@ def standings(fields: Mapping[str, Field], *, timed: bool) -> str:
     duels = [
         _duel_row(task, rival, pairs, timed)
         for task, field in fields.items()
-        for rival in (_best_peer(field), _BASELINE)
+        for rival in (_best_peer(field), *(s for s in field if s.partition(":")[0] == _BASELINE))
         if (pairs := _pairs(field, rival))
     ]
     parts = [_table(scores), _table(duels), _mean_lead(fields), _LEGEND]
