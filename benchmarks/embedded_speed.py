@@ -42,11 +42,12 @@ def run_plain(name: str, requests: list[dict]) -> tuple[float, list]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from midas.models.embedded.chat import ChatFormat
+    from midas.models.embedded.network import fastest_dtype
 
     folder = locate(name)
     chat = ChatFormat(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16)
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=fastest_dtype(torch.device("cpu")))
     replies = {}
     start = time.perf_counter()
     for (max_tokens, temperature, stop), indices in batches(requests):

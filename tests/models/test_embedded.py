@@ -106,7 +106,7 @@ def watch(monkeypatch, hook):
 
 @pytest.fixture
 def float32(monkeypatch):
-    monkeypatch.setattr(network, "_fastest_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(network, "fastest_dtype", lambda device: torch.float32)
 
 
 @pytest.fixture(scope="module")

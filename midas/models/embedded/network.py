@@ -20,7 +20,7 @@ class Network:
         torch.set_num_threads(joblib.cpu_count(only_physical_cores=True))
         logging.disable_progress_bar()
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._dtype = _fastest_dtype(self._device)
+        self._dtype = fastest_dtype(self._device)
         self._model = load_pretrained(
             AutoModelForCausalLM,
             folder,
@@ -90,7 +90,8 @@ class Network:
         return len(layers), heads, features
 
 
-def _fastest_dtype(device: torch.device) -> torch.dtype:
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it, as its emulation is slower than float32."""
     if device.type == "cuda":
         is_fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

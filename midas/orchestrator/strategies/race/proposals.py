@@ -27,6 +27,8 @@ _PARENTS = 3
 _PROGRESS = 1.0
 # A critic that has improved a prompt gets this many times the patience and the parallel calls.
 _TRUST = 3
+# A sound critic can be unlucky a dozen times, so patience doubles until this share is spent.
+_EARLY = 0.4
 
 
 class Proposer:
@@ -53,7 +55,9 @@ class Proposer:
         """New steps for the critics that are free, unless progress has stopped."""
         self._note_progress(field)
         trust = _TRUST if self._trusted else 1
-        patience_left = trust * self._settings.patience - (len(self._asked) - self._asked_at_mark)
+        lenience = max(trust, 2 if self._search.spent_share() < _EARLY else 1)
+        fruitless = len(self._asked) - self._asked_at_mark
+        patience_left = lenience * self._settings.patience - fruitless
         for _ in range(min(trust * self._settings.critics - busy, patience_left)):
             random = Random(f"{self._search.config.seed} {len(self._asked)}")
             parent = self._choose_parent(field, random)

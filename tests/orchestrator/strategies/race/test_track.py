@@ -115,7 +115,7 @@ def test_a_critics_wording_does_not_win_by_a_lucky_row(configure, provider):
 def test_a_critic_that_repeats_itself_ends_the_search(configure, provider):
     with_critic_saying(provider, lambda _: "Summarise this text.")
     result = search(configure(race={"patience": 3}))
-    assert sum(seen.role == "critic" for seen in provider.seen) == 3
+    assert sum(seen.role == "critic" for seen in provider.seen) == 2 * 3
     assert result.stopped_because == "progress had stopped"
 
 
