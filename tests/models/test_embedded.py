@@ -293,3 +293,15 @@ def test_models_that_load_at_the_same_time_keep_their_tied_weights(tmp_path):
         return await asyncio.gather(*(reply() for _ in range(4)))
 
     assert asyncio.run(replies()) == [asyncio.run(reply())] * 4
+
+
+def test_a_model_that_loads_while_another_is_probed_does_not_disturb_it(folder, monkeypatch):
+    use_attention, others = network.Network._use_attention, []
+
+    def use_then_load_another(self, function):
+        use_attention(self, function)
+        monkeypatch.undo()
+        others.append(network.Network(folder))
+
+    monkeypatch.setattr(network.Network, "_use_attention", use_then_load_another)
+    assert network.Network(folder).bytes_per_token == others[0].bytes_per_token

@@ -70,24 +70,26 @@ class Network:
 
     def _probe_attention(self) -> tuple[int, int, int]:
         """Count layers, key heads and features, and refuse what `attend` would get wrong."""
-        layers, shapes = [], set()
-
-        def probe(module: Any, query: Any, key: Any, value: Any, *_: Any, **options: Any) -> Any:
-            extras = [options.get(name) for name in ("softcap", "s_aux", "position_bias")]
-            if "spans" in options and all(extra is None for extra in extras):
-                layers.append(module.layer_idx)
-                shapes.update([key.shape, value.shape])
-            return value.new_zeros(1, 1, query.shape[1], value.shape[3]), None
-
+        seen: list[tuple[int, torch.Size, torch.Size]] = []
         config = self._model.config.get_text_config()
         kinds = set(getattr(config, "layer_types", None) or ())
         if self._model.is_backend_compatible() and kinds <= {"full_attention", "sliding_attention"}:
-            self._use_attention(probe)
-            self._model(input_ids=self._tensor([0])[None], use_cache=False, spans=[])
+            self._use_attention(_probe)
+            self._model(input_ids=self._tensor([0])[None], use_cache=False, seen=seen)
+        layers = [layer for layer, *_ in seen]
+        shapes = {shape for _, *pair in seen for shape in pair}
         if len(shapes) != 1 or layers != list(range(config.num_hidden_layers)):
             raise ValueError(f"{config.model_type} does not use plain attention in every layer")
         _, heads, _, features = shapes.pop()
         return len(layers), heads, features
+
+
+def _probe(module: Any, query: Any, key: Any, value: Any, *_: Any, **options: Any) -> Any:
+    """Note each plain layer. Models share registered functions, so the list comes with the call."""
+    extras = [options.get(name) for name in ("softcap", "s_aux", "position_bias")]
+    if "seen" in options and all(extra is None for extra in extras):
+        options["seen"].append((module.layer_idx, key.shape, value.shape))
+    return value.new_zeros(1, 1, query.shape[1], value.shape[3]), None
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
