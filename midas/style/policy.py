@@ -73,11 +73,6 @@ class Policy(Frozen):
             return 100.0
         return 100 * (1 - len(self.violations(output, input)) / len(self.measured))
 
-    def keep_rates(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """For each measured rule, the share of (output, input) pairs that keep it, like support."""
-        tallies = (rule.tally(pairs) for rule in self.measured)
-        return [kept / total if total else 1.0 for kept, total in tallies]
-
     def to_markdown(self) -> str:
         """The text of policy.md."""
         blocks = ["# House rules"]

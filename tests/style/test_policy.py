@@ -72,8 +72,9 @@ def test_any_references_give_rules_that_they_keep_and_that_can_be_read_back(star
     rows = [Row(id=0, input="", references=(reference,)) for reference in references]
     policy = Policy(measured=measure(rows))
     assert Policy.from_markdown(policy.to_markdown()) == policy
-    rates = policy.keep_rates([(output, "") for output in references if output.strip()])
-    assert rates == pytest.approx([rule.support for rule in policy.measured], abs=0.01)
+    for rule in policy.measured:
+        kept, total = rule.tally([(output, "") for output in references if output.strip()])
+        assert kept / total == pytest.approx(rule.support, abs=0.01)
 
 
 def test_the_block_numbers_every_rule_and_hides_the_figures():
@@ -105,13 +106,12 @@ def test_an_empty_output_keeps_nothing():
     assert POLICY.violations(" ", "") == ["the output is empty"]
     assert Policy().score(" ", "") == 0
     assert Policy().score("anything", "") == 100
-    assert POLICY.keep_rates([("", ""), ("Level: low", "")]) == [0.5] * 4
+    assert [rule.tally([("", ""), ("Level: low", "")]) for rule in POLICY.measured] == [(1, 2)] * 4
 
 
-def test_keep_rates_leave_out_outputs_whose_language_is_unknown():
+def test_a_tally_leaves_out_outputs_whose_language_is_unknown():
     outputs = ["The printer is on.", "Der Drucker ist aus.", "Drucker", "42"]
-    policy = Policy(measured=(Language(language="German"),))
-    assert policy.keep_rates([(output, "") for output in outputs]) == [0.5]
+    assert Language(language="German").tally([(output, "") for output in outputs]) == (1, 2)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,8 @@ def by_name(rows):
 def test_recovers_a_style_and_it_holds_on_other_rows(table, style, expected):
     policy = Policy(measured=measure(table(style)))
     assert set(expected) <= {rule.written for rule in policy.measured}
-    assert min(policy.keep_rates(pairs_of(table(style, seed=1)))) >= 0.9
+    tallies = [rule.tally(pairs_of(table(style, seed=1))) for rule in policy.measured]
+    assert all(kept >= 0.9 * total for kept, total in tallies)
     assert Policy.from_markdown(policy.to_markdown()) == policy
 
 
