@@ -31,6 +31,7 @@ Place = Callable[[Member, Callable[[], Mailbox]], Mailbox]
 """Builds a member somewhere, and gives its mailbox."""
 
 _DRAIN_SECONDS = 15
+_ADVISERS: dict[ActorKind, Callable[..., Mailbox]] = {"critic": Critic, "patterns": DataPattern}
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,10 @@ async def working_team(brief: Brief, venue: Venue) -> AsyncIterator[Team]:
         or_stop(await dispatcher.ask(Open(routes=routes)))
         patience = 0
         try:
+            # No first call needs these, so they start once the gateway has had the cores to load.
+            for role, agent in _ADVISERS.items():
+                if role in brief.roles:
+                    members[role] = place(role, partial(agent, dispatcher, brief.models))
             yield Team(members, routes)
             patience = _DRAIN_SECONDS
         finally:
@@ -167,10 +172,6 @@ def _assemble(brief: Brief, place: Place) -> dict[Member, Mailbox]:
     if brief.metrics:
         helpers = members["generator"], members.get("scorer"), members.get("neural")
         hire("evaluator", _evaluator, *helpers, brief.metrics, brief.neural, brief.policy)
-    if "critic" in brief.roles:
-        hire("critic", Critic, calls, brief.models)
-    if "patterns" in brief.roles:
-        hire("patterns", DataPattern, calls, brief.models)
     return members
 
 
