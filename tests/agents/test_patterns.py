@@ -27,6 +27,11 @@ def test_a_small_holdout_takes_one_call_that_shows_known_rules_and_feedback():
     assert "No dates." in text and "too vague" in text
 
 
+def test_a_known_rule_that_the_model_repeats_is_not_learned():
+    rules = induce(Calls("1. No dates.\n2. Be calm."), (row(),), Policy(static=("No dates.",)))
+    assert rules.kept == ("Be calm.",)
+
+
 def test_a_big_holdout_is_read_whole_in_parts_that_fit_and_merged():
     calls = Calls(lambda text: "1. Merged." if is_merge(text) else "1. From a part.", window=2048)
     assert induce(calls).kept == ("Merged.",)
