@@ -19,7 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         getattr(stream, "reconfigure", dict)(encoding="utf-8", errors="replace")
     given = sys.argv[1:] if arguments is None else arguments
     options = build_parser().parse_args(given or ["--help"])
-    # A scheduler's stop is as orderly as Ctrl-C.
+    # A scheduler's stop becomes a Ctrl-C, which a script's background job would ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     module, function = options.handler.split(".")
     try:

@@ -103,7 +103,8 @@ def test_a_schedulers_stop_gives_130_and_the_same_command_goes_on(midas, finishe
     provider.intercept = hang_on_the_last
     provider.seen.clear()
     line = "apply run new.csv --out done.csv --max-concurrency 1"
-    command = [sys.executable, "-m", "midas", *line.split()]
+    as_a_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    command = [*as_a_background_job, sys.executable, "-m", "midas", *line.split()]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert rest_answered.wait(90)
         process.send_signal(signal.SIGTERM)
