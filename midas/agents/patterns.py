@@ -24,7 +24,8 @@ class DataPattern(Responder):
 
     async def _induce(self, request: InduceRules) -> LearnedRules | Failure:
         room = await self._consultant.room("patterns", _REPLY_TOKENS)
-        known = clip(replies.quote_data(request.known.block()), room // 4)
+        stated = request.known.block()
+        known = clip(replies.quote_data(stated), room // 4)
         known = templates.KNOWN_RULES.format(rules=known) if known else ""
         cases = [WorkedCase(row=row, feedback=row.feedback) for row in request.rows[: request.read]]
         case_room = room - estimate_tokens(templates.INDUCE + known)
@@ -40,7 +41,6 @@ class DataPattern(Responder):
         stops = [failure for failure in failures if failure.kind in ("budget", "fatal")]
         if stops or not lists:
             return (stops or failures)[0]
-        stated = request.known.block()
         rules = [rule for rule in await self._merge(lists) if rule not in stated]
         refuted = tuple(rule for rule in rules if contradicted(rule, request.rows))
         kept = tuple(rule for rule in rules if rule not in refuted)
