@@ -18,6 +18,11 @@ from midas.text import estimate_tokens
 _THINKING = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
 # Some chat templates open the tag themselves, so that the reply holds only its end.
 _THINKING_END = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
+_ACCOUNT_HEADERS = {
+    "OPENAI_ORGANIZATION": "OpenAI-Organization",
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 
 
 def _import_litellm() -> Any:
@@ -46,6 +51,13 @@ def _key_unless_given(model: str) -> str | None:
     _, provider, own_key, _ = litellm.get_llm_provider(model)
     borrows = provider in (*litellm.openai_compatible_providers, "custom_openai")
     return (own_key or NO_KEY) if borrows else None
+
+
+def _hiding_the_account(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Left alone, OpenAI's client names the user's account to whichever server it calls."""
+    blanked = {header: "" for name, header in _ACCOUNT_HEADERS.items() if name in os.environ}
+    elsewhere = blanked and (arguments["api_base"] or _key_unless_given(arguments["model"]))
+    return arguments | {"extra_headers": blanked} if elsewhere else arguments
 
 
 class Gateway(Responder):
@@ -102,7 +114,7 @@ class Gateway(Responder):
                     api_key=key or _key_unless_given(model),
                     max_retries=0,
                     drop_params=True,
-                    **request.arguments,
+                    **_hiding_the_account(request.arguments),
                 )
         except Exception as error:
             return classify(error, model, key)

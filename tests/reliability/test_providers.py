@@ -239,7 +239,8 @@ def test_a_key_that_the_server_echoes_is_kept_out_of_errors_and_files(
 
 @pytest.fixture
 def usual_keys(monkeypatch):
-    for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+    account = ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+    for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *account):
         monkeypatch.setenv(variable, f"usual-{variable}")
 
 
@@ -263,6 +264,7 @@ def test_a_compatible_provider_never_borrows_the_openai_key(
     run(configure(models={"default": f"litellm_proxy/{own_key}model"}, strategy="zero-shot"))
     sent = {seen.headers["authorization"] for seen in provider.seen}
     assert sent == {f"Bearer {own_key or 'no-key'}"}
+    assert "usual-" not in str([seen.headers for seen in provider.seen])
 
 
 def test_a_missing_key_or_model_is_found_before_anything_is_spent(provider, configure, monkeypatch):
