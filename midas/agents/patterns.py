@@ -41,7 +41,8 @@ class DataPattern(Responder):
         stops = [failure for failure in failures if failure.kind in ("budget", "fatal")]
         if stops or not lists:
             return (stops or failures)[0]
-        rules = [rule for rule in await self._merge(lists) if rule not in stated]
+        repeats = replies.numbered(stated)
+        rules = [rule for rule in await self._merge(lists) if rule not in repeats]
         refuted = tuple(rule for rule in rules if contradicted(rule, request.rows))
         kept = tuple(rule for rule in rules if rule not in refuted)
         return LearnedRules(kept=kept[:_MOST_RULES], contradicted=refuted)

@@ -32,6 +32,11 @@ def test_a_known_rule_that_the_model_repeats_is_not_learned():
     assert rules.kept == ("Be calm.",)
 
 
+def test_a_rule_that_is_a_fragment_of_a_known_one_is_learned():
+    known = Policy(static=("Be calm. Name the fault.",))
+    assert induce(Calls("1. Be calm."), (row(),), known).kept == ("Be calm.",)
+
+
 def test_a_big_holdout_is_read_whole_in_parts_that_fit_and_merged():
     calls = Calls(lambda text: "1. Merged." if is_merge(text) else "1. From a part.", window=2048)
     assert induce(calls).kept == ("Merged.",)
