@@ -11,7 +11,7 @@ from midas.models.calls import ChatMessage
 from midas.rows import Row
 from midas.text import clip
 
-_PLACEHOLDER = re.compile(r"\{(input|context|examples)\}")
+PLACEHOLDER = re.compile(r"\{(input|context|examples)\}")
 _ROW_PLACEHOLDER = re.compile(r"\{(?:input|context)\}")
 
 
@@ -100,7 +100,7 @@ class Prompt(Frozen):
 
 def _fill(template: str, **values: str) -> str:
     # One pass, so that a placeholder inside the data stays text.
-    return _PLACEHOLDER.sub(lambda found: values[found[1]], template)
+    return PLACEHOLDER.sub(lambda found: values[found[1]], template)
 
 
 def split_instruction(template: str) -> tuple[str, str]:
@@ -123,4 +123,4 @@ def with_placeholders(text: str, *, context: bool) -> str:
 
 def without_placeholders(template: str) -> str:
     """The wording of a template alone."""
-    return re.sub(r"\n{3,}", "\n\n", _PLACEHOLDER.sub("", template)).strip()
+    return re.sub(r"\n{3,}", "\n\n", PLACEHOLDER.sub("", template)).strip()

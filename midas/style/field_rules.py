@@ -1,15 +1,11 @@
 """Rules on the value of one field."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from midas.style.anatomy import (
-    Unit,
-    count,
-    trim,
-    value_of,
-)
+from midas.style.anatomy import Unit, count, trim, value_of
 from midas.style.base_rule import (
     AMOUNT,
     BaseRule,
@@ -22,20 +18,9 @@ from midas.style.base_rule import (
 )
 
 
-class Choice(BaseRule):
-    """A field, or the whole output where `field` is empty, takes one of a few values."""
-
-    kind: Literal["choice"] = "choice"
-    field: str = ""
-    values: tuple[str, ...]
+class _ListingValues(BaseRule):
     shares: tuple[float, ...] = ()
     """How often references use each value. Kept from models, which would copy the figures."""
-
-    pattern: ClassVar[str] = r"(?:Answer with|Set (.+?) to) one of: (.+)"
-
-    @property
-    def name(self) -> str:
-        return f"field {self.field}" if self.field else "answer"
 
     @property
     def text(self) -> str:
@@ -44,6 +29,23 @@ class Choice(BaseRule):
     @property
     def written(self) -> str:
         return self._sentence(self.shares)
+
+    @abstractmethod
+    def _sentence(self, shares: Sequence[float]) -> str: ...
+
+
+class Choice(_ListingValues):
+    """A field, or the whole output where `field` is empty, takes one of a few values."""
+
+    kind: Literal["choice"] = "choice"
+    field: str = ""
+    values: tuple[str, ...]
+
+    pattern: ClassVar[str] = r"(?:Answer with|Set (.+?) to) one of: (.+)"
+
+    @property
+    def name(self) -> str:
+        return f"field {self.field}" if self.field else "answer"
 
     def _sentence(self, shares: Sequence[float]) -> str:
         verb = f"Set {self.field} to" if self.field else "Answer with"
@@ -68,7 +70,7 @@ class Choice(BaseRule):
         return f"{problem}; use one of {listed(self.values)}"
 
 
-class OpenField(BaseRule):
+class OpenField(_ListingValues):
     """A field that takes any value of the right length. The examples are not checked."""
 
     kind: Literal["open field"] = "open field"
@@ -77,21 +79,12 @@ class OpenField(BaseRule):
     low: int
     high: int
     examples: tuple[str, ...] = ()
-    shares: tuple[float, ...] = ()
 
     pattern: ClassVar[str] = rf"Fill (?P<field>.+?) with {AMOUNT}(?:, such as (?P<examples>.+))?"
 
     @property
     def name(self) -> str:
         return f"field {self.field}"
-
-    @property
-    def text(self) -> str:
-        return self._sentence(shares=())
-
-    @property
-    def written(self) -> str:
-        return self._sentence(self.shares)
 
     def _sentence(self, shares: Sequence[float]) -> str:
         hint = f", such as {listed(self.examples, shares)}" if self.examples else ""

@@ -4,21 +4,8 @@ import re
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from midas.style.anatomy import (
-    bullet_marker,
-    json_object,
-    lines,
-    unfenced,
-)
-from midas.style.base_rule import (
-    QUOTED,
-    BaseRule,
-    excerpt,
-    listed,
-    quote,
-    read_list,
-    unquote,
-)
+from midas.style.anatomy import bullet_marker, json_object, lines, unfenced
+from midas.style.base_rule import QUOTED, BaseRule, excerpt, listed, quote, read_list, unquote
 
 SLOT = re.compile(r"<[^<>\n]+>")
 

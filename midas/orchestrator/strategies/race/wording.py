@@ -4,20 +4,19 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from midas.prompt.template import Prompt, split_instruction
+from midas.prompt.template import PLACEHOLDER, Prompt, split_instruction
 from midas.text import sentences
 
 _RULES_HEADING = "House rules:"
 _RULES_BLOCK = re.compile(rf"\n*{_RULES_HEADING}(?:\n.+)*")
 _LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\{(input|context|examples)\}")
 
 
 def with_rules(prompt: Prompt, rules: str) -> Prompt:
     """The prompt with these rules after its instruction, in place of any that it had."""
     instruction, frame = split_instruction(_RULES_BLOCK.sub("", prompt.template).strip())
     # A rule that quotes a placeholder must not become one.
-    rules = _PLACEHOLDER.sub(r"{ \1 }", rules)
+    rules = PLACEHOLDER.sub(r"{ \1 }", rules)
     return prompt.but(template=f"{instruction}\n\n{_RULES_HEADING}\n{rules}\n\n{frame}".strip())
 
 
@@ -30,9 +29,7 @@ def statements(template: str) -> tuple[str, ...]:
     """The sentences of a template that instruct: not its headings, list marks or placeholders."""
     found = sentences(_LIST_MARK.sub("", template))
     return tuple(
-        dict.fromkeys(
-            s for s in found if not _PLACEHOLDER.search(s) and not s.endswith((":", "："))
-        )
+        dict.fromkeys(s for s in found if not PLACEHOLDER.search(s) and not s.endswith((":", "：")))
     )
 
 
