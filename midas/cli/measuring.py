@@ -6,12 +6,13 @@ from argparse import Namespace
 from statistics import fmean
 
 from midas.cli.flags import data_flags
-from midas.cli.output import aligned, counted, printable, say
+from midas.cli.output import aligned, printable, say
 from midas.config.data import DataConfig
 from midas.config.run import validated
 from midas.data.loading import load_rows
 from midas.errors import InputError
 from midas.evaluators.scoring import load_predictions, score_cases
+from midas.report.formats import counted
 from midas.style.policy import Policy
 
 _FEWEST_ROWS = 5

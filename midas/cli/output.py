@@ -16,10 +16,6 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def aligned(table: list[list[str]]) -> list[str]:
     """The lines of a table, with labels to the left and figures to the right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from midas.cli.display import Display
 from midas.cli.flags import budget_flags, config_from
-from midas.cli.output import aligned, counted, printable, say
+from midas.cli.output import aligned, printable, say
 from midas.config.run import Config, validated
 from midas.config.strategies import SuffixConfig
 from midas.errors import RunError
@@ -20,6 +20,7 @@ from midas.orchestrator.compare import compare as compare_strategies
 from midas.orchestrator.folder import JOURNAL, new_folder
 from midas.orchestrator.meter import Progress
 from midas.orchestrator.orchestrator import Estimate, Orchestrator, branch_for_suffix
+from midas.report.formats import counted
 from midas.result import FinalTest, Result
 
 _TESTED_LABELS = {
@@ -120,7 +121,7 @@ def _describe(result: Result) -> str:
         f"Report: {Path(result.folder or '', 'report.html')}",
         f"Prompt ({result.prompt.examples}):",
         "",
-        f"{result.prompt.system}\n\n{result.prompt.template}".strip(),
+        result.prompt.wording,
     ]
     return printable("\n".join(lines))
 

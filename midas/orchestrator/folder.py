@@ -96,7 +96,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_prompt(folder: Path, prompt: Prompt) -> None:
-    write_text(folder / "prompt.txt", f"{prompt.system}\n\n{prompt.template}".strip() + "\n")
+    write_text(folder / "prompt.txt", prompt.wording + "\n")
 
 
 def write_report(folder: Path, detail: RunDetail) -> Path:

@@ -44,6 +44,11 @@ class Prompt(Frozen):
         parts = (self.template, self.system, self.examples.model_dump_json(), self.answer_tag or "")
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:10]
 
+    @property
+    def wording(self) -> str:
+        """The system message and the template, as one text."""
+        return f"{self.system}\n\n{self.template}".strip()
+
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
         return type(self)(

@@ -58,8 +58,7 @@ def _best_name(test: FinalTest | None) -> str:
 
 def _changes(seed: Prompt, best: Prompt) -> list[Piece]:
     """No pieces where the two have the same wording."""
-    old, new = (f"{prompt.system}\n\n{prompt.template}".strip() for prompt in (seed, best))
-    return difference(old, new) if old != new else []
+    return difference(seed.wording, best.wording) if seed.wording != best.wording else []
 
 
 def _tested_prompts(test: FinalTest, best_name: str) -> dict[str, Tested]:
