@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import PrivateAttr
 
 from midas.models.calls import ChatMessage
+from midas.prompt.fitting import NEIGHBOURS, OutputIndex
 from midas.prompt.retrieval import EmbeddingIndex, WordIndex
 from midas.prompt.template import Examples, Prompt
 from midas.rows import Row
@@ -25,22 +26,37 @@ class ExamplePool:
         self._indexes: dict[str | None, WordIndex | EmbeddingIndex] = {}
 
     def pick(self, examples: Examples, input: str, group: str = "") -> list[Row]:
-        """The examples to show, with the most similar one last, next to the input."""
+        """The examples to show, with the best one last, next to the input."""
         if examples.mode == "none" or not examples.k:
             return []
-        order: Iterable[int] = range(len(self.rows))
-        if examples.mode == "similar":
-            order = (-self._index(examples.embedding).similarities(input)).argsort(kind="stable")
+        if examples.retrieved:
+            order = self._retrieve(examples, input, group)
+        else:
+            order = self._allowed(range(len(self.rows)), examples.k, input, group)
+        return [self.rows[position] for position in reversed(order)]
+
+    def _retrieve(self, examples: Examples, input: str, group: str) -> list[int]:
+        similarities = self._index(examples.embedding).similarities(input)
+        is_fitting = examples.mode == "fitting"
+        wanted = max(examples.k, NEIGHBOURS) if is_fitting else examples.k
+        # Barred rows go first: left among the voters, a row's own output would pick its examples.
+        near = self._allowed((-similarities).argsort(kind="stable"), wanted, input, group)
+        if is_fitting and near:
+            near = self._outputs.ranked(input, near, similarities)
+        return near[: examples.k]
+
+    def _allowed(self, order: Iterable[int], count: int, input: str, group: str) -> list[int]:
+        """The first rows in this order that the input may see, without repeats."""
         seen = {fingerprint(input)}
-        picked: list[Row] = []
+        taken: list[int] = []
         for position in order:
-            row, key = self.rows[position], self._fingerprints[position]
-            if key not in seen and not (group and row.group == group):
+            key = self._fingerprints[position]
+            if key not in seen and not (group and self.rows[position].group == group):
                 seen.add(key)
-                picked.append(row)
-                if len(picked) == examples.k:
+                taken.append(position)
+                if len(taken) == count:
                     break
-        return picked[::-1]
+        return taken
 
     def carried_over(self, output: str, row: Row, shown: Sequence[Row]) -> tuple[str, ...]:
         """Names and numbers that an output has from its examples, though its own row lacks them."""
@@ -65,6 +81,10 @@ class ExamplePool:
     @cached_property
     def _fingerprints(self) -> list[str]:
         return [fingerprint(row.input) for row in self.rows]
+
+    @cached_property
+    def _outputs(self) -> OutputIndex:
+        return OutputIndex([row.reference for row in self.rows])
 
     def _index(self, embedding: str | None) -> WordIndex | EmbeddingIndex:
         if embedding not in self._indexes:

@@ -18,11 +18,17 @@ _ROW_PLACEHOLDER = re.compile(r"\{(?:input|context)\}")
 class Examples(Frozen):
     """Which solved rows a prompt shows."""
 
-    mode: Literal["none", "fixed", "similar"] = "none"
+    mode: Literal["none", "fixed", "similar", "fitting"] = "none"
+    """`similar` goes by inputs alone; `fitting` also by how likely their outputs are to suit."""
     k: int = 0
     input_tokens: int | None = None
     """Where each example's input is cut. The row being solved is never cut."""
     embedding: str | None = None
+
+    @property
+    def retrieved(self) -> bool:
+        """Whether each input gets its own."""
+        return self.mode in ("similar", "fitting")
 
     def __str__(self) -> str:
         if self.mode == "none":

@@ -26,10 +26,40 @@ def test_fixed_examples_are_the_same_for_every_input():
     assert picked("fixed", 2, "an invoice") == picked("fixed", 2, "a fire") == [2, 0]
 
 
-@pytest.mark.parametrize("mode", ["fixed", "similar"])
+@pytest.mark.parametrize("mode", ["fixed", "similar", "fitting"])
 def test_a_row_never_sees_itself_its_duplicate_or_its_group(mode):
     assert set(picked(mode, 9, ROWS[0].input)) == {2, 3, 4}
     assert set(picked(mode, 9, ROWS[0].input, "office")) == {3, 4}
+
+
+def test_a_fitting_example_has_the_output_that_the_similar_rows_agree_on():
+    solved = {
+        "printer stuck indoors today": "Hello from Odile",
+        "printer stuck upstairs today": "Printer jam",
+        "printer stuck downstairs today": "Printer jam again",
+        "printer stuck outside today": "Printer jam",
+    }
+    pool = ExamplePool([*map(row, range(4), solved, solved.values()), row(4, "late", "Invoice")])
+    chosen = [
+        pool.pick(Examples(mode=mode, k=1), "my printer is stuck")[0].reference
+        for mode in ("similar", "fitting")
+    ]
+    assert chosen == ["Hello from Odile", "Printer jam"]
+
+
+def test_a_rows_own_output_has_no_say_in_its_fitting_examples():
+    def shown(own_output):
+        pool = ExamplePool([row(9, "The invoice printer", own_output), *ROWS])
+        return pool.pick(Examples(mode="fitting", k=2), "The invoice printer")
+
+    assert shown("Subject: fire") == shown("Subject: invoice from Odile")
+
+
+@pytest.mark.parametrize("rows", [ROWS, [row(0, "a", "…"), row(1, "b", "?")], ROWS[:1]])
+def test_fitting_examples_need_no_shared_words_and_may_run_out(rows):
+    pick = ExamplePool(rows).pick
+    assert len(pick(Examples(mode="fitting", k=2), "zzz")) == min(2, len(rows))
+    assert rows[0] not in pick(Examples(mode="fitting", k=2), rows[0].input)
 
 
 def test_no_examples_are_none():

@@ -20,7 +20,7 @@ class Blanks:
 
     def __init__(self, prompt: ReadyPrompt) -> None:
         self.prompt = prompt
-        if prompt.examples.mode == "similar":
+        if prompt.examples.retrieved:
             prompt = prompt.but(examples=prompt.examples.model_copy(update={"input_tokens": None}))
             self._shown = [_blank_example(context=any(row.context for row in prompt.pool.rows))]
         else:

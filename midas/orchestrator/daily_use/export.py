@@ -8,6 +8,7 @@ from midas.errors import InputError, suggest
 from midas.orchestrator.daily_use.blanks import Blanks
 from midas.orchestrator.daily_use.promptfoo import promptfoo_config
 from midas.orchestrator.folder import StoredRun
+from midas.prompt.fitting import IN_THE_INPUT, NEIGHBOURS, SHARPNESS
 from midas.prompt.pool import ReadyPrompt
 from midas.prompt.template import Examples
 from midas.result import Result, Tested
@@ -23,7 +24,16 @@ _BY_WORDS = (
 _HOW_TO_PICK = (
     "Rank the pool by the similarity of each entry's `match` to the input, the earlier entry first "
     "in a tie. Pass over an entry that equals the input, or one already taken, but for case and "
-    "spacing. Take the first `k`, and show them in reverse, the most similar last. "
+    "spacing. {reranking}Take the first `k`, and show them in reverse, the best last. "
+)
+_BY_FIT = (
+    f"Keep the first {NEIGHBOURS}, or `k` if that is more. Each has a vote in proportion to its "
+    f"similarity to the power of {SHARPNESS}; the votes sum to 1, and are equal if all are 0. "
+    "Read each `example_output` as a set of words: runs of letters and digits in lower case, or "
+    "single characters in a script without spaces. A word's chance is the sum of the votes of the "
+    f"outputs that have it, plus {IN_THE_INPUT} if the input has it. Rank these entries again, by "
+    "the sum of their words' chances divided by (their number of words + the mean of that number, "
+    "weighted by the votes), keeping the earlier order in a tie. "
 )
 _AS_TURNS = "Repeat the two messages with the example placeholders, once for each."
 _AS_TEXT = (
@@ -43,7 +53,7 @@ def export_run(run: StoredRun, format: ExportFormat, *, without_examples: bool) 
         raise InputError(f"unknown format '{format}'; {suggest(format, get_args(ExportFormat))}")
     prompt, notes = run.result.prompt, []
     # Only JSON has room for a pool to retrieve from.
-    unfit = prompt.examples.mode == "similar" and format != "json"
+    unfit = prompt.examples.retrieved and format != "json"
     if unfit or (without_examples and prompt.examples.k):
         prompt, tested = _self_contained(run)
         notes.append(_substitution(run.result, tested))
@@ -88,7 +98,7 @@ def _substitution(result: Result, tested: Tested | None) -> str:
 def _notes(prompt: ReadyPrompt, result: Result) -> list[str]:
     notes = []
     if prompt.examples.k:
-        rows = len(prompt.pool.rows) if prompt.examples.mode == "similar" else prompt.examples.k
+        rows = len(prompt.pool.rows) if prompt.examples.retrieved else prompt.examples.k
         notes.append(f"This export holds {rows:,} of your data's rows, as examples.")
     if prompt.answer_tag:
         notes.append(f"The output is what the reply holds inside <{prompt.answer_tag}>.")
@@ -114,7 +124,7 @@ def _document(run: StoredRun, prompt: ReadyPrompt) -> dict[str, Any]:
         "placeholders": blanks.placeholders,
         "messages": blanks.messages,
     }
-    if prompt.examples.mode == "similar":
+    if prompt.examples.retrieved:
         document["self_contained"] = _document(run, _self_contained(run)[0])
         document["examples"] = _retrieval(prompt, blanks)
     return document
@@ -131,9 +141,11 @@ def _retrieval(prompt: ReadyPrompt, blanks: Blanks) -> dict[str, Any]:
         | ({"example_context": prompt.cut(row.context)} if row.context else {})
         for row in prompt.pool.rows
     ]
+    reranking = _BY_FIT if prompt.examples.mode == "fitting" else ""
     return {
         "k": prompt.examples.k,
-        "how": _HOW_TO_PICK + (_AS_TEXT if block else _AS_TURNS),
+        "mode": prompt.examples.mode,
+        "how": _HOW_TO_PICK.format(reranking=reranking) + (_AS_TEXT if block else _AS_TURNS),
         "similarity": f"Cosine similarity of embeddings by {model}." if model else _BY_WORDS,
         "block": block,
         "pool": pool,

@@ -20,7 +20,11 @@ SELF_CONTAINED = {
     "fixed turns": PERFECT.but(examples=FIXED, answer_tag="summary"),
     "fixed listing": LISTING.but(examples=FIXED),
 }
-RETRIEVING = {"turns": PERFECT.but(examples=SIMILAR), "listing": LISTING.but(examples=SIMILAR)}
+RETRIEVING = {
+    "turns": PERFECT.but(examples=SIMILAR),
+    "listing": LISTING.but(examples=SIMILAR),
+    "fitting": PERFECT.but(examples=Examples(mode="fitting", k=5)),
+}
 # Text that looks like a placeholder must stay text, in an example and in the input.
 ROWS = [row | {"input": row["input"] + " {input} {{x}}"} for row in tickets()]
 
@@ -71,7 +75,20 @@ def retrieve(examples, text):
         shared = sum(weight * wanted.get(term, 0) for term, weight in own.items())
         return round(shared / math.hypot(*own.values()), 9)
 
-    return sorted(pool, key=similarity, reverse=True)[: examples["k"]][::-1]
+    ranked = sorted(pool, key=similarity, reverse=True)
+    if examples["mode"] == "fitting":
+        ranked = ranked[:64]
+        total = sum(similarity(entry) ** 3 for entry in ranked)
+        votes = [(similarity(e) ** 3 / total, set(terms(e["example_output"]))) for e in ranked]
+        usual = sum(vote * len(output) for vote, output in votes)
+
+        def fit(entry):
+            own = set(terms(entry["example_output"]))
+            voted = sum(vote * len(own & output) for vote, output in votes)
+            return round((voted + 0.2 * len(own & set(terms(text)))) / (len(own) + usual), 9)
+
+        ranked.sort(key=fit, reverse=True)
+    return ranked[: examples["k"]][::-1]
 
 
 def rebuild(document, text):
