@@ -17,6 +17,8 @@ _SMALL_EXAMPLE_GAIN = 8
 # In standard errors. Where examples do the work, even nonsense scores as well as sound wording.
 _BURDEN_OF_PROOF = 1.5
 _WRITTEN_BY_A_MODEL = ("critic", "recombined", "learned rules")
+# A small budget buys too few rows to tell the kinds of examples apart, and these usually win.
+_HEAD_STARTS = {"\0fitting": 2.0}
 
 
 def traits_of(prompt: Prompt) -> Traits:
@@ -51,7 +53,8 @@ class Field:
         self.alive = [name for name, each in everyone.items() if not each.dropped]
         scores = {name: merits(search, each) for name, each in everyone.items()}
         scores = {name: own for name, own in scores.items() if own or name == search.seed.id}
-        self.standings = Standings(scores, {n: traits_of(everyone[n].prompt) for n in scores})
+        traits = {name: traits_of(everyone[name].prompt) for name in scores}
+        self.standings = Standings(scores, traits, _HEAD_STARTS)
         self.ranked = self.ranking(self.alive)
         self._plain = self.standings.ranked(n for n in scores if not everyone[n].prompt.examples.k)
 

@@ -29,6 +29,8 @@ _PROGRESS = 1.0
 _TRUST = 3
 # A sound critic can be unlucky a dozen times, so patience doubles until this share is spent.
 _EARLY = 0.4
+# A critic is given up after this many unreadable replies, if they are most of its replies.
+_UNREADABLE = 3
 
 
 class Proposer:
@@ -43,6 +45,7 @@ class Proposer:
         """The last prompt that counted as progress, and below, the steps asked by then."""
         self._asked_at_mark = len(self._asked)
         self._trusted = False
+        self._readable: list[bool] = []
 
     def first_jobs(self) -> Iterator[Job]:
         """The rules, and after a resume the steps asked before, of which the answered are free."""
@@ -54,6 +57,8 @@ class Proposer:
     def next_jobs(self, field: Field, busy: int) -> Iterator[Job]:
         """New steps for the critics that are free, unless progress has stopped."""
         self._note_progress(field)
+        if self._cannot_keep_the_form():
+            return
         trust = _TRUST if self._trusted else 1
         lenience = max(trust, 2 if self._search.spent_share() < _EARLY else 1)
         fruitless = len(self._asked) - self._asked_at_mark
@@ -70,6 +75,11 @@ class Proposer:
 
     def _overlong(self, prompt: Prompt) -> str | None:
         return overlong(prompt.template, self._settings.max_prompt_tokens, self._start)
+
+    def _cannot_keep_the_form(self) -> bool:
+        unreadable = self._readable.count(False)
+        mostly = unreadable >= _UNREADABLE and 2 * unreadable > len(self._readable)
+        return mostly and not self._trusted
 
     def _note_progress(self, field: Field) -> None:
         work, standings = field.workpiece, field.standings
@@ -126,7 +136,9 @@ class Proposer:
     async def _propose(self, step: str) -> None:
         search, request = self._search, self._asked[step]
         parent = search.candidates[step.rpartition("/")[2]]
-        if not (proposal := await search.ask(step, request)):
+        proposal = await search.ask(step, request)
+        self._readable.append(proposal is not None)
+        if not proposal:
             return
         prompt = repaired(search, proposal.template, parent.prompt)
         if is_duplicate(search, prompt):

@@ -31,19 +31,23 @@ class Standings:
 
     Rows differ more than prompts do, so plain means over different rows would mislead. And since
     related prompts share traits, each row that one of them does also tells about the others.
+    `head_starts` holds the points that some traits are expected to add before any row is seen.
     """
 
-    def __init__(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
+    def __init__(
+        self, scores: Scores, traits: Mapping[str, Traits], head_starts: Traits | None = None
+    ) -> None:
         self.rows = {name: len(own) for name, own in scores.items()}
         self._at = {name: at for at, name in enumerate(scores)}
         # The matrices are small, and threads that wait for a busy core would stall the whole run.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-            self._fit(scores, traits)
+            self._fit(scores, traits, head_starts or {})
 
-    def _fit(self, scores: Scores, traits: Mapping[str, Traits]) -> None:
+    def _fit(self, scores: Scores, traits: Mapping[str, Traits], head_starts: Traits) -> None:
         spreads = {trait: spread for name in scores for trait, spread in traits[name].items()}
         makeup = np.array([[trait in traits[name] for trait in spreads] for name in scores], float)
-        table = _table(scores)
+        expected = makeup @ np.array([head_starts.get(trait, 0) for trait in spreads])
+        table = _table(scores) - expected[:, None]
         level = float(np.nanmean(table)) if table.size else 0.0
         precision, evidence = _without_rows(table - level)
         usual = np.array(list(spreads.values())) ** 2
@@ -56,7 +60,8 @@ class Standings:
             doubts = variances - variances**2 * ((gain @ makeup) * makeup).sum(axis=0)
             variances = (_TAILS * usual + effects**2 + doubts) / (_TAILS + 1)
         self._covariance: _Array = prior - prior @ gain @ prior
-        self.strength: dict[str, float] = dict(zip(scores, level + prior @ pull, strict=True))
+        strengths = level + expected + prior @ pull
+        self.strength: dict[str, float] = dict(zip(scores, strengths, strict=True))
         self.effects: dict[str, float] = dict(zip(spreads, effects, strict=True))
 
     def ranked(self, among: Iterable[str]) -> list[str]:

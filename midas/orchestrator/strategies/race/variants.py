@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from statistics import median
+from typing import Literal
 
 from midas.orchestrator.strategies.race.field import Field
 from midas.orchestrator.strategies.race.wording import edited, statements, with_rules
@@ -38,9 +39,11 @@ def openers(search: Search) -> Iterator[tuple[Prompt, str]]:
     seed, ruled = search.seed.prompt, seed_with(search, stated_policy(search))
     yield ruled.but(examples=Examples()), "rules"
     if search.config.race.examples:
-        similar = Examples(mode="similar", k=_FIRST_K, input_tokens=_cut_at(search, _SHORT_INPUT))
-        fixed = similar.model_copy(update={"mode": "fixed"})
-        for prompt, examples in ((seed, similar), (ruled, similar), (ruled, fixed)):
+        own = Examples(
+            mode=_retrieval(search), k=_FIRST_K, input_tokens=_cut_at(search, _SHORT_INPUT)
+        )
+        fixed = own.model_copy(update={"mode": "fixed"})
+        for prompt, examples in ((seed, own), (ruled, own), (ruled, fixed)):
             yield prompt.but(examples=examples), "examples"
 
 
@@ -53,6 +56,13 @@ def neighbours(search: Search, examples: Examples) -> Iterator[Examples]:
     yield examples.model_copy(update={"input_tokens": _cut_at(search, _LONG_INPUT)})
     if examples.k == _FIRST_K and examples.input_tokens == _cut_at(search, _SHORT_INPUT):
         yield examples.model_copy(update={"k": 1})
+        if examples.mode == "fitting":
+            yield examples.model_copy(update={"mode": "similar"})
+
+
+def _retrieval(search: Search) -> Literal["similar", "fitting"]:
+    """An option's letter says nothing of another row's, so examples must not agree on one."""
+    return "similar" if search.config.data.choices else "fitting"
 
 
 def _cut_at(search: Search, tokens: int) -> int | None:

@@ -65,3 +65,10 @@ def test_heats_double_up_to_the_rows_available(done, until):
 
 def test_a_candidate_without_scores_is_not_ranked():
     assert unrelated({"seed": {}}).ranked(["seed"]) == []
+
+
+@pytest.mark.parametrize(("rows", "leader"), [(2, "favourite"), (200, "other")])
+def test_a_head_start_decides_only_until_the_rows_do(rows, leader):
+    scores = {"favourite": dict.fromkeys(range(rows), 40), "other": dict.fromkeys(range(rows), 41)}
+    standings = Standings(scores, {name: {name: 3.0} for name in scores}, {"favourite": 2})
+    assert standings.ranked(scores)[0] == leader

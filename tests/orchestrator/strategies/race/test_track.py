@@ -119,6 +119,13 @@ def test_a_critic_that_repeats_itself_ends_the_search(configure, provider):
     assert result.stopped_because == "progress had stopped"
 
 
+def test_a_critic_that_cannot_keep_the_form_is_soon_given_up(configure, provider):
+    provider.reply = lambda seen: "Nice!" if seen.role == "critic" else simulated_reply(seen)
+    result = search(configure(race={"patience": 12, "critics": 1}))
+    assert result.failures == {"unparsable": 3}
+    assert result.test.verdict == "better"
+
+
 def test_a_free_metric_that_agrees_spares_the_judge(configure, provider):
     def reply(seen):
         if seen.role == "generator" and "Be useless" in seen.text:
