@@ -47,6 +47,14 @@ def test_a_fitting_example_has_the_output_that_the_similar_rows_agree_on():
     assert chosen == ["Hello from Odile", "Printer jam"]
 
 
+def test_a_few_long_outputs_do_not_make_the_fitting_examples_long():
+    long = " ".join(f"w{number}" for number in range(60))
+    outputs = ["no known allergies"] * 6 + [f"no known allergies {long}"] * 2
+    pool = ExamplePool([row(n, f"allergies {n}", text) for n, text in enumerate(outputs)])
+    shown = pool.pick(Examples(mode="fitting", k=3), "allergies")
+    assert {each.reference for each in shown} == {"no known allergies"}
+
+
 def test_a_rows_own_output_has_no_say_in_its_fitting_examples():
     def shown(own_output):
         pool = ExamplePool([row(9, "The invoice printer", own_output), *ROWS])

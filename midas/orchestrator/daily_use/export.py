@@ -29,11 +29,11 @@ _HOW_TO_PICK = (
 _BY_FIT = (
     f"Keep the first {NEIGHBOURS}, or `k` if that is more. Each has a vote in proportion to its "
     f"similarity to the power of {SHARPNESS}; the votes sum to 1, and are equal if all are 0. "
-    "Read each `example_output` as a set of words: runs of letters and digits in lower case, or "
-    "single characters in a script without spaces. A word's chance is the sum of the votes of the "
-    f"outputs that have it, plus {IN_THE_INPUT} if the input has it. Rank these entries again, by "
-    "the sum of their words' chances divided by (their number of words + the mean of that number, "
-    "weighted by the votes), keeping the earlier order in a tie. "
+    "The words of an `example_output` are its lower-cased runs of letters and digits, or single "
+    "characters in a script without spaces. A word's chance is the sum of the votes of the outputs "
+    f"that have it, plus {IN_THE_INPUT} if the input has it. The usual length is exp of the sum of "
+    "vote * ln(1 + words in the output). Rank these entries again, by the sum of the chances of "
+    "their different words / (words in the output + usual length), keeping the order in a tie. "
 )
 _AS_TURNS = "Repeat the two messages with the example placeholders, once for each."
 _AS_TEXT = (

@@ -79,13 +79,13 @@ def retrieve(examples, text):
     if examples["mode"] == "fitting":
         ranked = ranked[:64]
         total = sum(similarity(entry) ** 3 for entry in ranked)
-        votes = [(similarity(e) ** 3 / total, set(terms(e["example_output"]))) for e in ranked]
-        usual = sum(vote * len(output) for vote, output in votes)
+        votes = [(similarity(e) ** 3 / total, terms(e["example_output"])) for e in ranked]
+        usual = math.exp(sum(vote * math.log(1 + output.total()) for vote, output in votes))
 
         def fit(entry):
-            own = set(terms(entry["example_output"]))
-            voted = sum(vote * len(own & output) for vote, output in votes)
-            return round((voted + 0.2 * len(own & set(terms(text)))) / (len(own) + usual), 9)
+            own = terms(entry["example_output"])
+            chances = sum(vote * len(own & output) for vote, output in votes)
+            return round((chances + 0.2 * len(own & terms(text))) / (own.total() + usual), 9)
 
         ranked.sort(key=fit, reverse=True)
     return ranked[: examples["k"]][::-1]
