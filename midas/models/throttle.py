@@ -17,6 +17,8 @@ _BACK_OFF = 0.7
 # Requests that leave together return together, and each slot then waits while all are handled.
 # So they leave this far apart, about what handling one takes, if the endpoint is slow enough.
 _SPACING_SECONDS = 0.008
+# A busy process wakes late. Turns that it missed this recently are still taken.
+_CATCH_UP_SECONDS = 0.03
 
 
 @dataclass(eq=False)
@@ -56,7 +58,8 @@ class Throttle:
                         await self._released.wait()
             ticket = Ticket(_now(), tokens)
             self._busy += 1
-            self._next_turn = max(self._next_turn, ticket.issued_at - 0.002) + self._spacing()
+            turn = max(self._next_turn, ticket.issued_at - _CATCH_UP_SECONDS)
+            self._next_turn = turn + self._spacing()
             self._recent.append(ticket)
             self._recent_tokens += tokens
             return ticket

@@ -53,3 +53,18 @@ def test_one_burst_of_429s_shrinks_the_slots_once_and_they_grow_back():
     refusal = Failure(kind="rate_limit", message="", retry_after=30)
     left = departures(throttle, [(1, 1, refusal)] * 10 + [(1, 1, None)] * 60)
     assert left[10] == 31 and left.count(31) == 7 and throttle.slots == 10
+
+
+def test_a_process_that_wakes_late_loses_no_turns():
+    async def seconds_for_100():
+        throttle, clock = Throttle([ModelConfig(max_concurrency=200)]), asyncio.get_running_loop()
+        first = await throttle.acquire(1)
+        await asyncio.sleep(2)
+        throttle.answered(first, ANSWER)
+        for _ in range(20):
+            await asyncio.sleep(0.03)
+            for _ in range(5):
+                await throttle.acquire(1)
+        return clock.time() - 2
+
+    assert 0.7 < run_skipping_waits(seconds_for_100()) < 0.85
