@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks.engine import Trace, serving, watch, write_rows
 from midas import Config, Orchestrator
@@ -20,22 +21,27 @@ from midas.orchestrator.team import in_process
 _BUSY_TARGET = 0.9
 
 
-async def finished_run(folder: Path, rows: int) -> Path:
+def settings_for(url: str, table: Path) -> dict[str, Any]:
+    """A run on a table, against the endpoint at `url`."""
+    return {
+        "data": {"path": str(table)},
+        "models": {"default": {"model": "openai/simulated", "api_base": url}},
+        "objective": "rouge1",
+    }
+
+
+async def finished_run(folder: Path, rows: int, url: str) -> Path:
     """A run on that many made-up rows, which it leaves in rows.csv."""
     write_rows(folder / "rows.csv", rows)
-    async with serving(Trace(delay=0)) as url:
-        config = Config(
-            data={"path": folder / "rows.csv"},
-            models={"default": {"model": "openai/simulated", "api_base": url}},
-            strategy="few-shot",
-            objective="rouge1",
-            out=folder / "run",
-        )
-        return (await Orchestrator(config, venue=in_process).arun()).folder
+    config = Config(
+        **settings_for(url, folder / "rows.csv"), strategy="few-shot", out=folder / "run"
+    )
+    return (await Orchestrator(config, venue=in_process).arun()).folder
 
 
 async def measure(options: argparse.Namespace, folder: Path) -> int:
-    run, trace = await finished_run(folder, 2500), Trace(options.delay)
+    async with serving(Trace(delay=0)) as url:
+        run, trace = await finished_run(folder, 2500, url), Trace(options.delay)
     write_rows(folder / "new.csv", options.rows)
     async with serving(trace) as url:
         files = [f"{run}", f"{folder}/new.csv", f"--out={folder}/done.{options.format}"]
