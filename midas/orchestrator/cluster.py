@@ -13,7 +13,7 @@ from typing import Any
 import ray
 from ray._private import node, ray_constants, services
 
-from midas.errors import InputError
+from midas.errors import InputError, RunError
 
 _PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback alone
@@ -67,7 +67,7 @@ def _joined(address: str) -> Iterator[None]:
     try:
         _init(address=address)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        cause = " ".join(str(error).split())[:160]
+        cause = _one_line(error)
         raise InputError(f"cannot join Ray at '{address}' ({cause}): check ray.address") from None
     try:
         yield
@@ -78,13 +78,18 @@ def _joined(address: str) -> Iterator[None]:
 @contextmanager
 def _private() -> Iterator[None]:
     with _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False):
-        with private_ray_settings():
-            _init(
-                address="local",
-                include_dashboard=False,
-                num_cpus=_WORKERS_STARTED_EARLY,
-                object_store_memory=_OBJECT_STORE_BYTES,
-            )
+        try:
+            with private_ray_settings():
+                _init(
+                    address="local",
+                    include_dashboard=False,
+                    num_cpus=_WORKERS_STARTED_EARLY,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                )
+        except Exception as error:  # Ray gives a start that timed out no class of its own.
+            raise RunError(
+                f"Ray did not start ({_one_line(error)}): free some CPU and memory, and try again"
+            ) from error
         try:
             yield
         finally:
@@ -115,6 +120,10 @@ def _agents_ending_with_their_node() -> AbstractContextManager[None]:
     return _replaced(
         services, name, lambda kind, *more: launcher if kind in _AGENTS else usual(kind, *more)
     )
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:160]
 
 
 def _init(**options: Any) -> None:

@@ -15,7 +15,7 @@ import ray
 from ray._private import state
 from ray.cluster_utils import Cluster
 
-from midas import Orchestrator
+from midas import Orchestrator, RunError
 from midas.orchestrator.cluster import private_ray_settings
 from midas.orchestrator.folder import StoredRun
 from tests.reliability.harness import (
@@ -158,3 +158,13 @@ def test_killing_an_evaluator_an_agent_and_a_node_loses_no_row(
     stored = b"".join([*tables.get_job_table(), *tables.get_actor_table(None, None)])
     assert b"evaluator" in stored and KEY.encode() not in stored
     assert not files_holding(KEY, Path(cluster.head_node.get_session_dir_path()))
+
+
+def test_a_ray_that_does_not_start_is_a_clear_error(configure, provider, monkeypatch):
+    def timed_out(**_):
+        raise Exception("The current node timed out\nduring startup.")
+
+    monkeypatch.setattr(ray, "init", timed_out)
+    with pytest.raises(RunError, match=r"did not start \(The current node timed out during"):
+        Orchestrator(configure()).run()
+    assert not provider.seen
