@@ -5,5 +5,5 @@ data:
   reference: summary
 splits: {train: 32, dev: 20, test: 40}
 prompt: Summarise the support ticket.
-budget: {minutes: 2.5}
+budget: {minutes: 1.5}
 race: {critics: 2, patience: 2}
