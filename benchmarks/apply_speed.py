@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.engine import Trace, serving, watch, write_rows
 from midas import Config, Orchestrator
-from midas.orchestrator.team import in_process
+from midas.runtime.backends import in_process
 
 _BUSY_TARGET = 0.9
 
@@ -36,7 +36,7 @@ async def finished_run(folder: Path, rows: int, url: str) -> Path:
     config = Config(
         **settings_for(url, folder / "rows.csv"), strategy="few-shot", out=folder / "run"
     )
-    return (await Orchestrator(config, venue=in_process).arun()).folder
+    return (await Orchestrator(config, backend=in_process).arun()).folder
 
 
 async def measure(options: argparse.Namespace, folder: Path) -> int:

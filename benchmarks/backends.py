@@ -10,7 +10,7 @@ from typing import Protocol
 
 from benchmarks.simulation import SimulatedTask
 from midas.frozen import Frozen
-from midas.models.embedded import Completion, EmbeddedModel
+from midas.llm.embedded import Completion, EmbeddedModel
 from midas.text import estimate_tokens
 
 Messages = list[dict[str, str]]

@@ -12,8 +12,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from midas.models.embedded import EmbeddedModel
-from midas.models.embedded.files import locate
+from midas.llm.embedded import EmbeddedModel
+from midas.llm.embedded.files import locate
 
 BATCH = 16
 
@@ -41,8 +41,8 @@ def run_plain(name: str, requests: list[dict]) -> tuple[float, list]:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from midas.models.embedded.chat import ChatFormat
-    from midas.models.embedded.network import fastest_dtype
+    from midas.llm.embedded.chat import ChatFormat
+    from midas.llm.embedded.network import fastest_dtype
 
     folder = locate(name)
     chat = ChatFormat(folder)

@@ -9,11 +9,11 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from benchmarks.simulation import SimulatedTask
+from midas.llm.calls import Completion, ModelInfo
+from midas.llm.route import likely_input_tokens
+from midas.llm.wire import Describe, Send
 from midas.mailbox import Mailbox, Responder
-from midas.models.calls import Completion, ModelFacts
-from midas.models.route import likely_input_tokens
-from midas.models.wire import Describe, Send
-from midas.orchestrator.team import Brief, Member, Place, Venue
+from midas.runtime.workers import Backend, JobSpec, Spawn, WorkerKind
 from midas.text import estimate_tokens
 
 T = TypeVar("T")
@@ -25,8 +25,8 @@ class SimulatedGateway(Responder):
         self._task = task
         self._seen: Counter[str] = Counter()
 
-    async def _describe(self, _: Describe) -> ModelFacts:
-        return ModelFacts(context_window=8192)
+    async def _describe(self, _: Describe) -> ModelInfo:
+        return ModelInfo(context_window=8192)
 
     async def _send(self, request: Send) -> Completion:
         model, sample = request.arguments["model"].partition("/")[2], 0
@@ -42,17 +42,17 @@ class SimulatedGateway(Responder):
         )
 
 
-def venue_with(gateway: Mailbox) -> Venue:
+def backend_with(gateway: Mailbox) -> Backend:
     """Everything in this process, with a stand-in for litellm."""
 
-    def place(member: Member, build: Callable[[], Mailbox]) -> Mailbox:
-        return gateway if member == "gateway" else build()
+    def spawn(kind: WorkerKind, build: Callable[[], Mailbox]) -> Mailbox:
+        return gateway if kind == "gateway" else build()
 
     @asynccontextmanager
-    async def venue(_: Brief) -> AsyncIterator[Place]:
-        yield place
+    async def backend(_: JobSpec) -> AsyncIterator[Spawn]:
+        yield spawn
 
-    return venue
+    return backend
 
 
 class _SkippingSelector(selectors.DefaultSelector):

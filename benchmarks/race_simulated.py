@@ -13,10 +13,10 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.offline import SimulatedGateway, run_skipping_waits, venue_with
+from benchmarks.offline import SimulatedGateway, backend_with, run_skipping_waits
 from benchmarks.simulation import SEED_PROMPT, SimulatedTask
 from midas import Config, Orchestrator, Result
-from midas.evaluators.statistics import mean_interval
+from midas.verdict.statistics import mean_interval
 
 _MODELS = {
     "default": {"model": "openai/generator", "api_base": "http://127.0.0.1:1/v1"},
@@ -35,7 +35,7 @@ def run(task: SimulatedTask, seed: int, **settings: Any) -> Result:
     with TemporaryDirectory() as folder:
         usual = {"data": {"rows": task.rows}, "models": _MODELS, "prompt": SEED_PROMPT}
         config = Config(**usual, objective="rouge1", seed=seed, out=Path(folder), **settings)
-        orchestrator = Orchestrator(config, venue=venue_with(SimulatedGateway(task)))
+        orchestrator = Orchestrator(config, backend=backend_with(SimulatedGateway(task)))
         return run_skipping_waits(orchestrator.arun())
 
 

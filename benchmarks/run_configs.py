@@ -16,7 +16,7 @@ from typing import Any
 from midas import Config, Orchestrator
 from midas.config.run import read_settings
 from midas.errors import MidasError
-from midas.orchestrator.team import in_process
+from midas.runtime.backends import in_process
 from tests.provider import Provider
 
 CONFIGS = Path(__file__).parents[1] / "configs"
@@ -50,7 +50,7 @@ def ran(name: str, settings: dict[str, Any]) -> bool:
     """Print one line on a config's run."""
     try:
         with TemporaryDirectory() as out:
-            result = Orchestrator(Config.parse(settings | {"out": out}), venue=in_process).run()
+            result = Orchestrator(Config.parse(settings | {"out": out}), backend=in_process).run()
     except MidasError as error:
         print(f"{name:22} FAILED: {error}", flush=True)
         return False

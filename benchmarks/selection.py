@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean, stdev
 
-from midas.orchestrator.strategies.race.standings import (
+from midas.strategies.race.standings import (
     FIRST_HEAT,
     Standings,
     heats_earned,

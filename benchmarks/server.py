@@ -27,7 +27,7 @@ from benchmarks.backends import (
 )
 from benchmarks.contest.records import Usage
 from benchmarks.simulation import SimulatedTask
-from midas.models.embedded import Completion, PromptTooLong
+from midas.llm.embedded import Completion, PromptTooLong
 
 SLOTS = 32
 _DEFAULT_MAX_TOKENS = 512

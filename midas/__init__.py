@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from midas.comparison.strategies import acompare, compare
     from midas.config.run import Config
+    from midas.deploy.run import Run
+    from midas.engine.meter import Progress
     from midas.errors import InputError, MidasError, RunError
-    from midas.orchestrator.compare import acompare, compare
-    from midas.orchestrator.daily_use.run import Run
-    from midas.orchestrator.meter import Progress
     from midas.orchestrator.orchestrator import Orchestrator
     from midas.result import Result
 
@@ -31,12 +31,12 @@ _HOMES = {
     "InputError": "errors",
     "MidasError": "errors",
     "Orchestrator": "orchestrator.orchestrator",
-    "Progress": "orchestrator.meter",
+    "Progress": "engine.meter",
     "Result": "result",
-    "Run": "orchestrator.daily_use.run",
+    "Run": "deploy.run",
     "RunError": "errors",
-    "acompare": "orchestrator.compare",
-    "compare": "orchestrator.compare",
+    "acompare": "comparison.strategies",
+    "compare": "comparison.strategies",
 }
 
 

@@ -16,6 +16,7 @@ FailureKind = Literal[
     "too_long",
     "refused",
     "unparsable",
+    "unjudged",
     "budget",
     "fatal",
 ]

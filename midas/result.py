@@ -8,13 +8,13 @@ from pydantic import Field
 from midas.evaluators.diversity import Diversity
 from midas.evaluators.judge_check import JudgeCheck
 from midas.evaluators.messages import Outcome
-from midas.evaluators.statistics import Verdict
 from midas.frozen import Frozen
-from midas.models.calls import Usage
+from midas.llm.calls import Usage
 from midas.prompt.pool import ReadyPrompt
 from midas.prompt.template import Prompt
 from midas.rows import Row
 from midas.style.policy import Policy
+from midas.verdict.statistics import Verdict
 
 FORMAT = 1
 Scores = dict[str, float]

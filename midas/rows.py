@@ -1,5 +1,7 @@
 """A row of a user's table, and the parts that the table is split into."""
 
+from typing import Any
+
 from midas.frozen import Frozen
 
 
@@ -12,6 +14,15 @@ class Row(Frozen):
     context: str = ""
     group: str = ""
     feedback: str = ""
+    variables: dict[str, str] = {}
+    """The text of each column that the prompt names."""
+    history: tuple[dict[str, str], ...] = ()
+    """The chat turns before the input."""
+    record: dict[str, Any] = {}
+    """All of its columns, kept only where the user's own code reads them."""
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.input))
 
     @property
     def reference(self) -> str:

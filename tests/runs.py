@@ -5,9 +5,9 @@ from unittest.mock import patch
 from midas import Orchestrator
 from midas.data.tables import open_table
 from midas.data.writing import open_writer
-from midas.orchestrator.strategies import STRATEGIES
-from midas.orchestrator.team import in_process
 from midas.prompt.template import Prompt
+from midas.runtime.backends import in_process
+from midas.strategies import STRATEGIES
 from tests.provider import SECRET_RULE, error
 
 PERFECT = Prompt(template=f'Start with "Subject:". {SECRET_RULE}\n\n{{input}}')
@@ -17,13 +17,13 @@ SMALL_SPLITS = {"holdout": 20, "train": 8, "dev": 4, "test": 8}
 def run_won_by(configure, winner=PERFECT, **settings):
     """The folder of a finished run."""
 
-    async def crown(search):
-        search.crown(search.enter(winner, "critic", search.seed), None)
+    async def select(search):
+        search.select(search.enter(winner, "critic", search.seed), None)
         return "the winner was given"
 
     config = configure(**{"strategy": "zero-shot", "splits": SMALL_SPLITS} | settings)
-    with patch.dict(STRATEGIES, {"zero-shot": crown}):
-        return Orchestrator(config, venue=in_process).run().folder
+    with patch.dict(STRATEGIES, {"zero-shot": select}):
+        return Orchestrator(config, backend=in_process).run().folder
 
 
 def refusing(condition, status=400, message="content_policy_violation"):

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from benchmarks.offline import run_skipping_waits, venue_with
+from benchmarks.offline import backend_with, run_skipping_waits
 from midas import Config, Orchestrator
+from midas.llm.calls import Call, Completion, GetModelInfo, ModelInfo
+from midas.llm.wire import Describe, Send
 from midas.mailbox import Failure, Responder
-from midas.models.calls import Call, Completion, GetFacts, ModelFacts
-from midas.models.wire import Describe, Send
 from midas.rows import Row
 from midas.text import estimate_tokens
 from tests.provider import Seen, simulated_reply, tickets
@@ -37,7 +37,7 @@ class Calls(Responder):
     """Stands behind one agent. It gives its replies in order, and repeats the last."""
 
     def __init__(self, *replies, window=None):
-        super().__init__({Call: self._call, GetFacts: self._facts})
+        super().__init__({Call: self._call, GetModelInfo: self._info})
         self._replies = replies
         self._window = window
         self.made = []
@@ -46,8 +46,8 @@ class Calls(Responder):
     def texts(self):
         return [call.messages[-1]["content"] for call in self.made]
 
-    async def _facts(self, _):
-        return ModelFacts(context_window=self._window)
+    async def _info(self, _):
+        return ModelInfo(context_window=self._window)
 
     async def _call(self, call):
         reply = self._replies[min(len(self.made), len(self._replies) - 1)]
@@ -81,15 +81,15 @@ class Models(Responder):
             "out": folder,
             **{name: {"iterations": 2} for name in ("midas", "crispo", "opro", "zera")},
         }
-        orchestrator = Orchestrator(Config.parse(usual | settings), venue=venue_with(self))
+        orchestrator = Orchestrator(Config.parse(usual | settings), backend=backend_with(self))
         return run_skipping_waits(orchestrator.arun())
 
     def resume(self, folder, **options):
-        going_on = Orchestrator.resume(folder, venue=venue_with(self), **options)
+        going_on = Orchestrator.resume(folder, backend=backend_with(self), **options)
         return run_skipping_waits(going_on.arun())
 
     async def _describe(self, _):
-        return ModelFacts()
+        return ModelInfo()
 
     async def _send(self, request):
         await asyncio.sleep(0.1)

@@ -14,7 +14,8 @@ import yaml
 from midas import Config
 from midas.cli.main import main
 from midas.cli.parser import COMMANDS, build_parser
-from midas.orchestrator import team
+from midas.runtime import workers
+from midas.runtime.backends import in_process
 from scripts.command_reference import reference
 from tests.provider import Provider, simulated_reply
 
@@ -69,7 +70,7 @@ def run_page(name, provider):
 
 @pytest.fixture(scope="module")
 def server():
-    check_models = team.check_models
+    check_models = workers.check_models
 
     def only_simulated(models, ray):
         assert {model.endpoint for model in models.values()} == {provider.url}
@@ -78,9 +79,9 @@ def server():
     with Provider() as provider, pytest.MonkeyPatch.context() as patch:
         provider.reply = reply
         patch.setattr("signal.signal", lambda *_: None)
-        patch.setattr("midas.orchestrator.placement.on_ray", team.in_process)
-        for module in ("orchestrator", "daily_use.batch"):
-            patch.setattr(f"midas.orchestrator.{module}.check_models", only_simulated)
+        patch.setattr("midas.runtime.placement.on_ray", in_process)
+        for module in ("orchestrator.orchestrator", "deploy.batch"):
+            patch.setattr(f"midas.{module}.check_models", only_simulated)
         yield provider
 
 

@@ -20,7 +20,7 @@ from midas.config.data import SplitSizes
 from midas.data.splits import make_splits
 from midas.errors import RunError
 from midas.frozen import Frozen
-from midas.models.embedded import PromptTooLong
+from midas.llm.embedded import PromptTooLong
 from midas.rows import Row, Splits
 
 _OUTCOME, _LOG = "outcome.json", "log.txt"

@@ -6,7 +6,7 @@ from math import inf
 from statistics import fmean, median
 
 from benchmarks.contest.records import Outcome, Usage
-from midas.evaluators.statistics import compare_paired, mean_interval
+from midas.verdict.statistics import compare_paired, mean_interval
 
 Runs = dict[int, Outcome]
 """One system's runs of one task, by seed."""

@@ -6,7 +6,7 @@ from random import Random
 
 from benchmarks.simulation import rules
 from benchmarks.simulation.critic import Critic
-from midas.models.calls import greeting
+from midas.llm.calls import greeting
 
 _ADVICE = re.compile(r"It should (ask|stop asking) for the (\w+)\.")
 _DSPY_OUTPUT = re.compile(r"starting with the field `\[\[ ## (\w+) ## \]\]`")

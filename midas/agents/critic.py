@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from midas.agents import templates
-from midas.agents.consultant import Consultant, Question, fill, write_cases
+from midas.agents.client import ModelClient, Question, fill, write_cases
 from midas.agents.messages import (
     Criticise,
     Optimise,
@@ -17,8 +17,8 @@ from midas.agents.messages import (
 )
 from midas.agents.replies import before_tag, quote_data, quote_prompt, tagged
 from midas.config.models import ModelsConfig
+from midas.llm.calls import Completion
 from midas.mailbox import Failure, Mailbox, Responder
-from midas.models.calls import Completion
 from midas.text import clip, estimate_tokens
 
 _REPLY_TOKENS = 1600
@@ -36,7 +36,7 @@ class Critic(Responder):
                 RewriteState: self._rewrite_state,
             }
         )
-        self._consultant = Consultant(models, calls)
+        self._client = ModelClient(models, calls)
         self._has_rewriter = models.rewriter is not None
 
     async def _revise(self, request: Revise) -> Proposal | Failure:
@@ -46,7 +46,7 @@ class Critic(Responder):
                 partial(write, templates.REVISE), "Suggestion", request.sample
             )
             both = replace(question, role="critic", opening="<Critique>\n-")
-            return await self._consultant.consult(both)
+            return await self._client.ask(both)
         critique = await self._critique(partial(write, templates.CRITIQUE_ONLY), request.sample)
         if isinstance(critique, Failure):
             return critique
@@ -55,7 +55,7 @@ class Critic(Responder):
             return write(templates.REWRITE_ONLY.format(critique=_quoted(critique, room // 5)), room)
 
         question = _ask_for_prompt(write_rewrite, "Suggestion", request.sample)
-        proposal = await self._consultant.consult(question)
+        proposal = await self._client.ask(question)
         if isinstance(proposal, Failure):
             return proposal
         return Proposal(template=proposal.template, critique=critique)
@@ -100,7 +100,7 @@ class Critic(Responder):
         question = _ask_for_prompt(write, "instruction", request.sample)
         if request.reasoning:
             question = replace(question, opening="")
-        return await self._consultant.consult(question)
+        return await self._client.ask(question)
 
     async def _rewrite_state(self, request: RewriteState) -> ZeraState | Failure:
         state = request.state
@@ -140,7 +140,7 @@ class Critic(Responder):
             closing="</user_prompt>",
             sample=request.sample,
         )
-        return await self._consultant.consult(question)
+        return await self._client.ask(question)
 
     async def _critique(self, write: Callable[[int], str], sample: str) -> str | Failure:
         question = Question(
@@ -157,7 +157,7 @@ class Critic(Responder):
             closing="</Critique>",
             sample=sample,
         )
-        return await self._consultant.consult(question)
+        return await self._client.ask(question)
 
 
 def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Question[Proposal]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from midas.agents import templates
 from midas.agents.messages import Generate, Generated
+from midas.llm.calls import Call, ChatMessage, GetModelInfo, ModelInfo
 from midas.mailbox import Failure, Mailbox, Responder
-from midas.models.calls import Call, ChatMessage, GetFacts, ModelFacts
 from midas.prompt.pool import ExamplePool
 from midas.rows import Row
 
@@ -20,7 +20,7 @@ class Generator(Responder):
         self._pool = ExamplePool(examples)
         self._max_tokens = max_tokens
         self._temperature = temperature
-        self._facts: ModelFacts | None = None
+        self._info: ModelInfo | None = None
 
     async def _generate(self, request: Generate) -> Generated | Failure:
         prompt, row = request.prompt, request.row
@@ -53,10 +53,10 @@ class Generator(Responder):
 
     async def _too_long(self, messages: Sequence[ChatMessage]) -> Failure | None:
         """Some servers cut a long request without a word, so one that cannot fit is not sent."""
-        facts = self._facts or await self._calls.ask(GetFacts(role="generator"))
-        if isinstance(facts, Failure):
-            return facts
-        self._facts, window = facts, facts.context_window
+        info = self._info or await self._calls.ask(GetModelInfo(role="generator"))
+        if isinstance(info, Failure):
+            return info
+        self._info, window = info, info.context_window
         if window and (least := _fewest_tokens(messages)) > window:
             message = f"a request of over {least:,} tokens exceeds the context of {window:,}"
             return Failure(kind="too_long", message=message)

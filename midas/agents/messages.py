@@ -3,8 +3,8 @@
 from typing import Literal
 
 from midas.frozen import Frozen
+from midas.llm.calls import Phase
 from midas.mailbox import Request
-from midas.models.calls import Phase
 from midas.prompt.template import Prompt
 from midas.rows import Row
 from midas.style.policy import Policy

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from midas.agents import replies, templates
-from midas.agents.consultant import Consultant, Question, fill, write_cases
+from midas.agents.client import ModelClient, Question, fill, write_cases
 from midas.agents.messages import InduceRules, LearnedRules, WorkedCase
 from midas.config.models import ModelsConfig
+from midas.llm.calls import Completion
 from midas.mailbox import Failure, Mailbox, Responder
-from midas.models.calls import Completion
 from midas.style.grounding import contradicted
 from midas.text import clip, estimate_tokens
 
@@ -20,10 +20,10 @@ _MOST_RULES = 20
 class DataPattern(Responder):
     def __init__(self, calls: Mailbox, models: ModelsConfig) -> None:
         super().__init__({InduceRules: self._induce})
-        self._consultant = Consultant(models, calls)
+        self._client = ModelClient(models, calls)
 
     async def _induce(self, request: InduceRules) -> LearnedRules | Failure:
-        room = await self._consultant.room("patterns", _REPLY_TOKENS)
+        room = await self._client.room("patterns", _REPLY_TOKENS)
         stated = request.known.block()
         known = clip(replies.quote_data(stated), room // 4)
         known = templates.KNOWN_RULES.format(rules=known) if known else ""
@@ -66,7 +66,7 @@ class DataPattern(Responder):
             max_tokens=_REPLY_TOKENS,
             opening="1.",
         )
-        return await self._consultant.consult(question)
+        return await self._client.ask(question)
 
 
 def _read_rules(reply: Completion) -> list[str] | None:

@@ -6,12 +6,12 @@ from functools import partial
 from string import digits
 
 from midas.agents import replies, templates
-from midas.agents.consultant import Consultant, Question, fill, room_in, write_cases
+from midas.agents.client import ModelClient, Question, fill, room_in, write_cases
 from midas.agents.messages import Judge, JudgeByPrinciples, Judgement, WorkedCase
 from midas.config.metrics import JudgeConfig
 from midas.config.models import ModelsConfig
+from midas.llm.calls import Completion, Phase
 from midas.mailbox import Failure, Mailbox, Responder
-from midas.models.calls import Completion, Phase
 from midas.rows import Row
 from midas.text import clip, estimate_tokens
 
@@ -24,7 +24,7 @@ _WEIGHT = re.compile(r"weight[^\w.]{0,5}(\d*\.?\d+)", re.IGNORECASE)
 class Scorer(Responder):
     def __init__(self, calls: Mailbox, models: ModelsConfig, judge: JudgeConfig) -> None:
         super().__init__({Judge: self._judge, JudgeByPrinciples: self._judge_by_principles})
-        self._consultant = Consultant(models, calls)
+        self._client = ModelClient(models, calls)
         self._dimensions = judge.dimensions
 
     async def _judge(self, request: Judge) -> Judgement | Failure:
@@ -65,7 +65,7 @@ class Scorer(Responder):
             opening=f"{labels[0]}:",
             phase=phase,
         )
-        return await self._consultant.consult(question)
+        return await self._client.ask(question)
 
 
 def is_read_whole(row: Row, window: int | None) -> bool:

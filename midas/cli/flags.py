@@ -74,7 +74,7 @@ def _base_settings(options: Namespace) -> dict[str, Any]:
         return _without(read_settings(options.config), {"prompt"} if earlier else set())
     if not earlier:
         return {}
-    from midas.orchestrator.folder import StoredRun
+    from midas.store.folder import StoredRun
 
     stored = StoredRun(earlier).settings
     return _without(stored, _OF_ONE_RUN) | {"data": _without(stored["data"], _OF_ONE_FILE)}

@@ -7,9 +7,9 @@ from argparse import Namespace
 
 from midas.cli.flags import data_arguments, data_flags
 from midas.cli.output import printable, say
-from midas.orchestrator.daily_use.export import export_run
-from midas.orchestrator.daily_use.new_data import check_style, read_like
-from midas.orchestrator.folder import StoredRun, write_report
+from midas.deploy.export import export_run
+from midas.deploy.new_data import check_style, read_like
+from midas.store.folder import StoredRun, write_report
 from midas.style.drift import Drift
 
 

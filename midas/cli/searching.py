@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -14,14 +13,12 @@ from midas.cli.flags import budget_flags, config_from
 from midas.cli.output import aligned, printable, say
 from midas.config.run import Config, validated
 from midas.config.strategies import SuffixConfig
+from midas.engine.meter import Progress
 from midas.errors import RunError
-from midas.orchestrator.compare import check_comparison
-from midas.orchestrator.compare import compare as compare_strategies
-from midas.orchestrator.folder import JOURNAL, new_folder
-from midas.orchestrator.meter import Progress
 from midas.orchestrator.orchestrator import Estimate, Orchestrator, branch_for_suffix
 from midas.report.formats import counted
 from midas.result import FinalTest, Result
+from midas.store.folder import JOURNAL, new_folder
 
 _TESTED_LABELS = {
     "seed": "seed",
@@ -61,38 +58,9 @@ def suffix(options: Namespace) -> int:
     return _search(partial(Orchestrator.resume, folder, budget=budget_flags(options)), options)
 
 
-def compare(options: Namespace) -> int:
-    from rich.console import Console
-
-    from midas.report.comparison import comparison_table
-
-    config = config_from(options)
-    strategies = [name for listed in options.strategies for name in listed.split(",")]
-    check_comparison(config, strategies, options.seeds)
-    config.out = config.out or new_folder("compare-")
-    with Display() as display:
-        try:
-            comparison = compare_strategies(
-                config,
-                strategies,
-                options.seeds,
-                on_progress=lambda run, progress: _show(display, progress, f"{run}, "),
-            )
-        except (RunError, KeyboardInterrupt) as stop:
-            stop.add_note(f"To go on: the same command with --out {shlex.quote(str(config.out))}")
-            raise
-    say(f"The tables are in {config.out}: compare.html, compare.md and compare.json.")
-    if options.json:
-        print(comparison.model_dump_json(indent=2))
-    else:
-        # A pipe counts as 80 columns, which would fold the figures of many strategies.
-        Console(width=None if sys.stdout.isatty() else 1000).print(comparison_table(comparison))
-    return 0
-
-
 def _search(make: Callable[..., Orchestrator], options: Namespace) -> int:
     with Display() as display:
-        orchestrator = make(on_progress=partial(_show, display))
+        orchestrator = make(on_progress=partial(show_progress, display))
         try:
             result = orchestrator.run()
         except (RunError, KeyboardInterrupt) as stop:
@@ -104,7 +72,7 @@ def _search(make: Callable[..., Orchestrator], options: Namespace) -> int:
     return 0
 
 
-def _show(display: Display, progress: Progress, prefix: str = "") -> None:
+def show_progress(display: Display, progress: Progress, prefix: str = "") -> None:
     display.note(progress.notes)
     best = "" if progress.score is None else f"best {progress.objective} {progress.score:.1f}, "
     tried = counted(progress.candidates, "prompt")

@@ -7,10 +7,10 @@ from pathlib import Path
 from midas.cli.display import Display
 from midas.cli.flags import budget_flags, data_flags, model_flags
 from midas.cli.output import aligned, printable, say
-from midas.orchestrator.daily_use.apply import Applied
-from midas.orchestrator.daily_use.batch import BatchProgress
-from midas.orchestrator.daily_use.evaluate import Evaluation, Scored
-from midas.orchestrator.daily_use.run import Run
+from midas.deploy.apply import Applied
+from midas.deploy.batch import BatchProgress
+from midas.deploy.evaluate import Evaluation, Scored
+from midas.deploy.run import Run
 from midas.report.formats import counted
 
 _GOES_ON = "The same command goes on, and pays for nothing twice"

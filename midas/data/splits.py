@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from midas.config.data import DataConfig, SplitSizes
-from midas.data.dealing import Dealer
+from midas.data.assignment import SplitAssigner
 from midas.data.loading import stream_rows
 from midas.data.strata import by_structure, spread
 from midas.data.survey import Families, Survey, input_key, row_keys, survey
@@ -72,7 +72,9 @@ def make_splits(
         [row for row in each if families.of_row(row) not in taken]
         for each in (main.sample, main.commented)
     )
-    splits = Dealer(sample, commented, families, planned, random).deal(learned, sizes.spare)
+    splits = SplitAssigner(sample, commented, families, planned, random).assign(
+        learned, sizes.spare
+    )
     for name, each in unseen.items():
         splits[name] = tuple(spread(by_structure(each, random), random)[: getattr(sizes, name)])
     _check_filled(splits, sizes, own, bool(learned))

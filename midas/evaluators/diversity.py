@@ -8,7 +8,7 @@ from statistics import fmean
 
 from midas.evaluators.metrics.rouge import rouge_l
 from midas.frozen import Frozen
-from midas.models.embedding import Embedder
+from midas.llm.embedding import Embedder
 from midas.text import words
 
 

@@ -2,8 +2,8 @@
 
 from midas.evaluators.metrics.base import Case
 from midas.frozen import Frozen
+from midas.llm.calls import Phase
 from midas.mailbox import Request
-from midas.models.calls import Phase
 from midas.prompt.template import Prompt
 from midas.rows import Row
 

@@ -11,33 +11,33 @@ from typing import Self
 from midas.config.models import ModelConfig, Role
 from midas.config.run import BudgetConfig, Config, validated
 from midas.config.strategies import SuffixConfig
+from midas.engine.estimates import Estimator, limits_of, refuse_small_budget
+from midas.engine.meter import Progress
 from midas.errors import InputError, RunError
 from midas.evaluators.metrics.registry import MetricSpec
 from midas.evaluators.objective import fitting_metric
-from midas.models.calls import Cost
-from midas.models.gateway import Gateway
-from midas.models.route import Route, describe
-from midas.orchestrator import folder as files
-from midas.orchestrator import settings
-from midas.orchestrator.blocking import run_blocking
-from midas.orchestrator.budget import share_of
-from midas.orchestrator.estimates import Estimator, limits_of, refuse_small_budget
-from midas.orchestrator.journal import Journal
-from midas.orchestrator.meter import Progress
+from midas.llm.calls import Cost
+from midas.llm.gateway import Gateway
+from midas.llm.route import Route, describe
 from midas.orchestrator.setup import refuse_changed_data, set_up
 from midas.orchestrator.stages import Stages
-from midas.orchestrator.state import RunState, Setup
-from midas.orchestrator.summary import detail_of
-from midas.orchestrator.team import (
-    Brief,
-    Team,
-    Venue,
-    check_models,
-    on_ray,
-    require_prices,
-    working_team,
-)
 from midas.result import Result
+from midas.runtime.backends import on_ray
+from midas.runtime.blocking import run_blocking
+from midas.runtime.budget import share_of
+from midas.runtime.workers import (
+    Backend,
+    JobSpec,
+    Workers,
+    check_models,
+    require_prices,
+    running_workers,
+)
+from midas.store import folder as files
+from midas.store import settings
+from midas.store.journal import Journal
+from midas.store.state import RunState, Setup
+from midas.store.summary import detail_of
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class Orchestrator:
         config: Config,
         *,
         on_progress: Callable[[Progress], None] | None = None,
-        venue: Venue = on_ray,
+        backend: Backend = on_ray,
     ) -> None:
         self.config = config
         self.folder = config.out
         self._report = on_progress or (lambda _: None)
-        self._venue = venue
+        self._backend = backend
         self._resuming = False
 
     @classmethod
@@ -75,7 +75,7 @@ class Orchestrator:
         budget: BudgetConfig | dict[str, float] | None = None,
         config: Config | None = None,
         on_progress: Callable[[Progress], None] | None = None,
-        venue: Venue = on_ray,
+        backend: Backend = on_ray,
     ) -> Self:
         """Go on with a run. `budget` replaces the caps that it names, which count all spending."""
         stored = files.StoredRun(run)
@@ -83,7 +83,7 @@ class Orchestrator:
         raised = validated(BudgetConfig, budget or {}).model_dump(exclude_unset=True)
         caps = config.budget.model_copy(update=raised)
         config = config.model_copy(update={"budget": caps, "out": stored.folder})
-        orchestrator = cls(config, on_progress=on_progress, venue=venue)
+        orchestrator = cls(config, on_progress=on_progress, backend=backend)
         orchestrator._resuming = True
         return orchestrator
 
@@ -117,7 +117,7 @@ class Orchestrator:
         config, metrics, gateway = self.config, self._metrics(), Gateway()
         setup, limits = set_up(config), limits_of(config)
         routes = {
-            role: Route(model=model, facts=await describe(model, gateway))
+            role: Route(model=model, info=await describe(model, gateway))
             for role, model in self._models(metrics).items()
         }
         require_prices(routes, limits)
@@ -132,7 +132,7 @@ class Orchestrator:
 
     def _has_more_to_do(self, stored: files.StoredRun) -> bool:
         """Whether to go on with a stored run. Refuses whatever would spoil it."""
-        finished, spent = stored.state.facts.finished, stored.usage
+        finished, spent = stored.state.status.finished, stored.usage
         if finished and not self._resuming:
             raise InputError(
                 f"{stored.folder} holds a finished run: choose another folder, "
@@ -157,19 +157,19 @@ class Orchestrator:
 
     def _open(self, journal: Journal, setup: Setup, stored: files.StoredRun | None) -> RunState:
         state = RunState(journal, setup)
-        if state.facts != stored.state.facts if stored else journal.get("setup"):
+        if state.status != stored.state.status if stored else journal.get("setup"):
             raise InputError(f"another process has just written {self.folder}: try again")
         if not stored:
             state.save_settings(settings.storable(self.config))
             journal.put("setup", "", setup.model_dump_json())
         return state
 
-    def _commit_to(self, state: RunState, team: Team, *, judged: bool) -> None:
+    def _commit_to(self, state: RunState, workers: Workers, *, judged: bool) -> None:
         """Change the stored run only now that its models and its budget are known to do."""
-        estimator = Estimator(state.setup, team.routes)
+        estimator = Estimator(state.setup, workers.routes)
         refuse_small_budget(limits_of(self.config), estimator.least(self.config, judged=judged))
-        if state.facts.finished:
-            extensions = state.facts.extensions + 1
+        if state.status.finished:
+            extensions = state.status.extensions + 1
             files.keep_earlier_result(state.journal.path.parent, extensions)
             undone = {"strategy_done": False, "suffix_done": False, "before_suffix": None}
             state.update(finished=False, extensions=extensions, **undone)
@@ -180,7 +180,7 @@ class Orchestrator:
     ) -> Result:
         config, setup = self.config, state.setup
         fitting = fitting_metric(setup.splits.train, multiple_choice=bool(config.data.choices))
-        brief = Brief(
+        spec = JobSpec(
             models=config.models,
             roles=settings.roles_in_use(config, metrics),
             max_tokens=setup.max_tokens,
@@ -195,18 +195,18 @@ class Orchestrator:
             neural=setup.neural,
         )
         try:
-            async with working_team(brief, self._venue) as team:
-                self._commit_to(state, team, judged="judge" in metrics)
-                await Stages(config, metrics, team, state, self._report).run()
+            async with running_workers(spec, self._backend) as workers:
+                self._commit_to(state, workers, judged="judge" in metrics)
+                await Stages(config, metrics, workers, state, self._report).run()
         except BaseException:
             # The first error is the one to tell, should the disk refuse these files too.
             with suppress(RunError):
-                if not state.facts.finished:
+                if not state.status.finished:
                     usage = state.journal.usage()
                     files.write_files(folder, detail_of(state, config, usage, folder))
             raise
         # Marked only once its files exist, so that a full disk leaves the run resumable.
-        state.facts = state.facts.model_copy(update={"finished": True})
+        state.status = state.status.model_copy(update={"finished": True})
         detail = detail_of(state, config, state.journal.usage(), folder)
         files.write_files(folder, detail)
         state.update()
@@ -216,7 +216,7 @@ class Orchestrator:
 def branch_for_suffix(run: str | Path, out: Path | None, suffix: SuffixConfig) -> Path:
     """Copy a finished run to a new folder, where resuming it tunes a suffix for its winner."""
     stored = files.StoredRun(run)
-    if not stored.state.facts.finished:
+    if not stored.state.status.finished:
         raise InputError(f"{run} has not finished: run `midas resume {run}` first")
     settings.metrics_by_name(list(suffix.metrics))
     out = out or files.new_folder()

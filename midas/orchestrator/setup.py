@@ -9,11 +9,11 @@ from midas.config.run import Config
 from midas.data.splits import Dataset, make_splits
 from midas.errors import InputError, missing_extra
 from midas.evaluators.metrics.registry import settle_models
-from midas.orchestrator.folder import StoredRun
-from midas.orchestrator.settings import metrics_by_name, objective_specs, roles_in_use
-from midas.orchestrator.state import Setup
 from midas.prompt.template import Prompt, with_placeholders
 from midas.rows import Row
+from midas.store.folder import StoredRun
+from midas.store.settings import metrics_by_name, objective_specs, roles_in_use
+from midas.store.state import Setup
 from midas.style.grounding import contradicted
 from midas.style.policy import Policy
 from midas.text import estimate_tokens

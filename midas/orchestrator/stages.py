@@ -7,22 +7,22 @@ from contextlib import suppress
 from midas.agents.messages import Judge, Judgement
 from midas.agents.scorer import is_read_whole
 from midas.config.run import Config
+from midas.engine.engine import Engine
+from midas.engine.estimates import limits_of
+from midas.engine.meter import Meter, Progress
 from midas.errors import RunError
 from midas.evaluators.judge_check import check_judge
 from midas.evaluators.metrics.registry import MetricSpec, metric_name
 from midas.evaluators.objective import Objective, fitting_metric
-from midas.orchestrator.budget import share_of
-from midas.orchestrator.dispatcher import EndSearch
-from midas.orchestrator.engine import Engine
-from midas.orchestrator.estimates import limits_of
-from midas.orchestrator.meter import Meter, Progress
-from midas.orchestrator.settings import objective_specs
-from midas.orchestrator.state import RunState
-from midas.orchestrator.strategies import STRATEGIES
-from midas.orchestrator.strategies.search import BudgetSpent, Search, together
-from midas.orchestrator.strategies.suffix import tune_suffix
-from midas.orchestrator.team import Team, greet_models
 from midas.result import Generation
+from midas.runtime.budget import share_of
+from midas.runtime.dispatcher import EndSearch
+from midas.runtime.workers import Workers, greet_models
+from midas.store.settings import objective_specs
+from midas.store.state import RunState
+from midas.strategies import STRATEGIES
+from midas.strategies.search import BudgetSpent, Search, together
+from midas.strategies.suffix import tune_suffix
 
 _SUFFIX_SHARE = 0.3
 _FORMAT_WEIGHT = 0.2
@@ -38,17 +38,17 @@ class Stages:
         self,
         config: Config,
         metrics: Mapping[str, MetricSpec],
-        team: Team,
+        workers: Workers,
         state: RunState,
         report: Callable[[Progress], None],
     ) -> None:
         self._config = config
         self._metrics = metrics
-        self._team = team
+        self._workers = workers
         self._state = state
         self._limits = limits_of(config)
-        self._meter = Meter(team, state, self._limits, report)
-        self._engine = Engine(config, team, state, self._meter)
+        self._meter = Meter(workers, state, self._limits, report)
+        self._engine = Engine(config, workers, state, self._meter)
 
     async def run(self) -> None:
         work, watching = asyncio.create_task(self._work()), asyncio.create_task(self._meter.watch())
@@ -63,23 +63,23 @@ class Stages:
 
     async def _work(self) -> None:
         config, state = self._config, self._state
-        await greet_models(self._team)
-        if state.facts.objective is None:
+        await greet_models(self._workers)
+        if state.status.objective is None:
             self._meter.phase = "judge check"
             state.update(objective=await self._choose_objective())
         self._plan_test()
         self._meter.phase = "search"
-        if not state.facts.strategy_done:
+        if not state.status.strategy_done:
             self._meter.kept_for_later = _SUFFIX_SHARE if config.suffix else 0
             await self._search(STRATEGIES[config.strategy])
             state.update(strategy_done=True)
-        if config.suffix and not state.facts.suffix_done:
+        if config.suffix and not state.status.suffix_done:
             self._meter.kept_for_later = 0
-            state.update(before_suffix=state.facts.before_suffix or state.best.id)
-            frozen = state.candidates[str(state.facts.before_suffix)]
+            state.update(before_suffix=state.status.before_suffix or state.best.id)
+            frozen = state.candidates[str(state.status.before_suffix)]
             await self._search(lambda search: tune_suffix(search, frozen))
             state.update(suffix_done=True)
-        await self._team.members["dispatcher"].ask(EndSearch())
+        await self._workers.mailboxes["dispatcher"].ask(EndSearch())
         self._meter.phase = "test"
         await self._test()
         await self._meter.tick()
@@ -120,7 +120,10 @@ class Stages:
         return Objective(weights=weights or {"judge": 1})
 
     def _note_long_rows(self) -> None:
-        splits, window = self._state.setup.splits, self._team.routes["scorer"].facts.context_window
+        splits, window = (
+            self._state.setup.splits,
+            self._workers.routes["scorer"].info.context_window,
+        )
         rows = splits.train + splits.dev + splits.test
         if long := sum(not is_read_whole(row, window) for row in rows):
             self._state.note(
@@ -135,14 +138,14 @@ class Stages:
         state = self._state
         self._meter.judged_test = judged = self._engine.objective.judged or "judge" in self._metrics
         rows = self._meter.estimator.test_rows(self._limits, judged=judged)
-        state.update(test_rows=max(rows, state.facts.test_rows) * self._config.final_test)
+        state.update(test_rows=max(rows, state.status.test_rows) * self._config.final_test)
 
     async def _search(self, strategy: Callable[[Search], Awaitable[str]]) -> None:
         await self._meter.tick()
         minutes, seconds_left = self._limits.minutes, None
         if minutes:
             allowed = 60 * minutes * (1 - self._meter.kept_for_later)
-            seconds_left = allowed - self._state.facts.search_seconds
+            seconds_left = allowed - self._state.status.search_seconds
         try:
             async with asyncio.timeout(seconds_left):
                 reason = await strategy(self._engine)
@@ -153,11 +156,11 @@ class Stages:
         self._state.update(stopped_because=reason)
 
     async def _test(self) -> None:
-        state, engine, facts = self._state, self._engine, self._state.facts
-        rows = state.setup.splits.test[: facts.test_rows]
+        state, engine, status = self._state, self._engine, self._state.status
+        rows = state.setup.splits.test[: status.test_rows]
         metrics = (*engine.objective.weights, *self._metrics)
         pair = dict.fromkeys([engine.seed.id, engine.best.id])
-        beside = {facts.without_examples, facts.before_suffix} - {None, *pair}
+        beside = {status.without_examples, status.before_suffix} - {None, *pair}
         for ids in (pair, beside):
             # Row by row, so that a budget that runs out leaves whole pairs.
             jobs = [(state.candidates[str(each)], row) for row in rows for each in ids]
@@ -170,10 +173,10 @@ class Stages:
 
     def _record_generation(self) -> None:
         assert self._meter.status is not None
-        quirks, route = self._meter.status.generator_quirks, self._team.routes["generator"]
+        quirks, route = self._meter.status.generator_quirks, self._workers.routes["generator"]
         generation = Generation(
             model=route.model.model,
             max_tokens=self._state.setup.max_tokens + quirks.reasoning_room,
             temperature=None if "temperature" in quirks.refused else route.model.temperature or 0,
         )
-        self._state.update(generation=generation, generator_price=route.facts.price)
+        self._state.update(generation=generation, generator_price=route.info.price)

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import PrivateAttr
 
-from midas.models.calls import ChatMessage
+from midas.llm.calls import ChatMessage
 from midas.prompt.fitting import NEIGHBOURS, OutputIndex
 from midas.prompt.retrieval import EmbeddingIndex, WordIndex
 from midas.prompt.template import Examples, Prompt

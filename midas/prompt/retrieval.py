@@ -53,7 +53,7 @@ class EmbeddingIndex:
     """Cosine similarity over a sentence embedding model's vectors."""
 
     def __init__(self, texts: Sequence[str], model: str) -> None:
-        from midas.models.embedding import Embedder
+        from midas.llm.embedding import Embedder
 
         self._embedder = Embedder(model)
         self._vectors = self._embedder.embed(texts)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from midas.frozen import Frozen
-from midas.models.calls import ChatMessage
+from midas.llm.calls import ChatMessage
 from midas.rows import Row
 from midas.text import clip
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import backends
 from benchmarks.backends import Call, RealModels
 from benchmarks.server import Server
-from midas.models.embedded import Completion, PromptTooLong
+from midas.llm.embedded import Completion, PromptTooLong
 
 HELLO = [{"role": "user", "content": "hello"}]
 

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from midas import Run
-from midas.orchestrator.folder import StoredRun
+from midas.store.folder import StoredRun
 from tests.provider import tickets
 from tests.runs import run_won_by, save
 

@@ -15,7 +15,7 @@ from dataclasses import replace
 import psutil
 
 from midas import Orchestrator
-from midas.orchestrator.team import in_process
+from midas.runtime.backends import in_process
 from tests.provider import simulated_reply, tickets
 
 STEADY = {"strategy": "midas", "midas": {"iterations": 2}}
@@ -30,11 +30,11 @@ def steady_reply(seen):
 
 def run(config):
     """The real engine and real litellm, without Ray."""
-    return Orchestrator(config, venue=in_process).run()
+    return Orchestrator(config, backend=in_process).run()
 
 
 def resume(folder, **options):
-    return Orchestrator.resume(folder, venue=in_process, **options).run()
+    return Orchestrator.resume(folder, backend=in_process, **options).run()
 
 
 def findings(result):

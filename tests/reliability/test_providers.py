@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from midas import InputError, RunError
-from midas.models import throttle
+from midas.llm import throttle
 from tests.provider import Provider, error
 from tests.reliability.harness import (
     KEY,

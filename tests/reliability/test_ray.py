@@ -16,8 +16,8 @@ from ray._private import state
 from ray.cluster_utils import Cluster
 
 from midas import Orchestrator, RunError
-from midas.orchestrator.cluster import private_ray_settings
-from midas.orchestrator.folder import StoredRun
+from midas.runtime.cluster import private_ray_settings
+from midas.store.folder import StoredRun
 from tests.reliability.harness import (
     KEY,
     SLOTS,

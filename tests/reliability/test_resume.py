@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from midas import Config, InputError, Run, RunError
-from midas.orchestrator.folder import StoredRun
+from midas.store.folder import StoredRun
 from tests.provider import error, tickets
 from tests.reliability.harness import (
     SLOTS,

@@ -3,7 +3,7 @@
 from midas import result as records
 from midas.evaluators.diversity import Diversity
 from midas.evaluators.messages import Outcome
-from midas.models.calls import Cost, Usage
+from midas.llm.calls import Cost, Usage
 from midas.prompt.pool import ExamplePool, ReadyPrompt
 from midas.prompt.template import Examples, Prompt
 from midas.result import Candidate, Milestone, RunDetail, Spread, StrategySummary

@@ -11,7 +11,7 @@ from bert_score.utils import greedy_cos_idf, model2layers
 
 from midas.errors import InputError
 from midas.evaluators.metrics.base import BlockingMetric, Case
-from midas.models.encoder import Encoder
+from midas.llm.encoder import Encoder
 
 _Tokens = tuple[list[int], torch.Tensor]
 

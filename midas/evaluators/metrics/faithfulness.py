@@ -6,7 +6,7 @@ from statistics import fmean
 
 from midas.errors import InputError
 from midas.evaluators.metrics.base import BlockingMetric, Case
-from midas.models.encoder import Encoder
+from midas.llm.encoder import Encoder
 from midas.text import sentences
 
 

@@ -1,0 +1,1 @@
+"""Several runs on the same splits, side by side."""

@@ -1,0 +1,131 @@
+"""`Run`: a run's folder, used from Python."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from midas.config.data import DataConfig
+from midas.config.models import ModelConfig
+from midas.config.run import BudgetConfig, MetricSpec, RayConfig, validated
+from midas.deploy.apply import Applied, apply_to_file
+from midas.deploy.batch import Deployment, Report
+from midas.deploy.evaluate import Evaluation, Sample, evaluate_prompt
+from midas.deploy.export import Export, ExportFormat, export_run
+from midas.deploy.new_data import Data, check_style, read_like
+from midas.deploy.outputs import NO_INPUT, Output, write_texts
+from midas.errors import InputError, RunError
+from midas.result import Result
+from midas.runtime.blocking import run_blocking
+from midas.store.folder import StoredRun, write_report
+from midas.style.drift import Drift
+from midas.style.policy import Policy
+
+
+class Run:
+    """A run's folder. `model` and `ray` replace the run's own; `budget` caps each job."""
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        model: ModelConfig | dict[str, Any] | str | None = None,
+        budget: BudgetConfig | dict[str, float] | None = None,
+        ray: RayConfig | dict[str, Any] | None = None,
+    ) -> None:
+        self._stored = StoredRun(folder)
+        models = self._stored.config.models
+        if model:
+            other = validated(ModelConfig, {"model": model} if isinstance(model, str) else model)
+            models = models.with_generator(other)
+        self._deployment = Deployment(
+            self._stored,
+            models,
+            validated(BudgetConfig, budget or {}),
+            self._stored.config.ray if ray is None else validated(RayConfig, ray),
+        )
+
+    @property
+    def result(self) -> Result:
+        return self._stored.result
+
+    @property
+    def policy(self) -> Policy:
+        return self._stored.state.policy
+
+    def data(self, source: Data, **columns: Any) -> DataConfig:
+        """Another table, read as the run's own was, but for the settings in `columns`."""
+        return read_like(self._stored, source, **columns)
+
+    def write(self, text: str, context: str = "", *, repair: bool = False) -> str:
+        """The output for one text. This starts no Ray."""
+        return run_blocking(self.awrite(text, context, repair=repair))
+
+    async def awrite(self, text: str, context: str = "", *, repair: bool = False) -> str:
+        (output,) = await self.awrite_many([text], [context], repair=repair)
+        if output.error:
+            raise (InputError if output.error == NO_INPUT else RunError)(output.error)
+        return output.text
+
+    def write_many(
+        self, texts: Iterable[str], contexts: Iterable[str] | None = None, *, repair: bool = False
+    ) -> list[Output]:
+        """An `Output` for each text, in order. One that failed says why."""
+        return run_blocking(self.awrite_many(texts, contexts, repair=repair))
+
+    async def awrite_many(
+        self, texts: Iterable[str], contexts: Iterable[str] | None = None, *, repair: bool = False
+    ) -> list[Output]:
+        return await write_texts(self._deployment, texts, contexts, repair=repair)
+
+    def apply(self, data: Data, out: str | Path, **options: Any) -> Applied:
+        """Write the table with its outputs to `out`. The options are `aapply`'s."""
+        return run_blocking(self.aapply(data, out, **options))
+
+    async def aapply(
+        self,
+        data: Data,
+        out: str | Path,
+        *,
+        repair: bool = False,
+        overwrite: bool = False,
+        on_progress: Report | None = None,
+    ) -> Applied:
+        """After a stop or failed calls, the same call pays only for the gaps."""
+        return await apply_to_file(
+            self._deployment,
+            self.data(data),
+            Path(out),
+            repair=repair,
+            overwrite=overwrite,
+            report=on_progress,
+        )
+
+    def evaluate(self, data: Data, **options: Any) -> Evaluation:
+        """Score a prompt on a table. The options are `aevaluate`'s."""
+        return run_blocking(self.aevaluate(data, **options))
+
+    async def aevaluate(
+        self,
+        data: Data,
+        *,
+        prompt: str | None = None,
+        metrics: Sequence[MetricSpec] = (),
+        by: str | None = None,
+        include_learned: bool = False,
+        on_progress: Report | None = None,
+    ) -> Evaluation:
+        """`prompt` replaces the winner. The first of `metrics` replaces the run's objective."""
+        sample = Sample(self._stored, self.data(data), by, include_learned=include_learned)
+        return await evaluate_prompt(self._deployment, sample, prompt, metrics, on_progress)
+
+    def export(self, format: ExportFormat = "text", *, without_examples: bool = False) -> Export:
+        """The prompt for use without this package."""
+        return export_run(self._stored, format, without_examples=without_examples)
+
+    def check(self, data: Data) -> Drift:
+        """Whether newer references still follow this run's rules."""
+        return check_style(self._stored, self.data(data))
+
+    def report(self) -> Path:
+        """Write report.html from what the run has so far."""
+        return write_report(self._stored.folder, self._stored.detail)

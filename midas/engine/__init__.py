@@ -1,0 +1,1 @@
+"""The one engine under all strategies, and what its calls cost."""

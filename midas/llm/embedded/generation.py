@@ -1,0 +1,83 @@
+"""One request's progress, from the first token of its prompt to the last of its reply."""
+
+import torch
+
+from midas.llm.embedded.attention import Span
+from midas.llm.embedded.chat import ChatFormat, Prompt
+from midas.llm.embedded.drafts import draft
+from midas.llm.embedded.prefixes import block_names
+from midas.llm.embedded.request import Completion, Request
+
+
+class Generation:
+    """Says which tokens to feed next, and turns their logits into the reply."""
+
+    def __init__(
+        self,
+        request: Request,
+        prompt: Prompt,
+        memory: torch.Tensor,
+        chat: ChatFormat,
+        end_tokens: set[int | None],
+    ) -> None:
+        self.request = request
+        self.memory = memory
+        self.filled = 0
+        # The prompt's last token is always fed, since its logits start the reply.
+        self.blocks = block_names(prompt.tokens[:-1])
+        self._prompt = prompt
+        self._reply: list[int] = []
+        self._chat = chat
+        self._end_tokens = end_tokens
+        self._random = torch.Generator()
+        self._random.manual_seed(self._random.seed() if request.seed is None else request.seed)
+
+    @property
+    def is_reading(self) -> bool:
+        return not self._reply
+
+    def reading_span(self, max_tokens: int) -> Span:
+        """The next part of the prompt."""
+        tokens = self._prompt.tokens[self.filled : self.filled + max_tokens]
+        is_last = self.filled + len(tokens) == len(self._prompt.tokens)
+        return Span(tokens, self.filled, self.memory, predictions=int(is_last))
+
+    def writing_span(self) -> Span:
+        """The reply's newest token, and a guess at the following ones."""
+        room = self.request.max_tokens - len(self._reply)
+        tokens = [self._reply[-1], *draft(self._prompt.tokens + self._reply)][:room]
+        return Span(tokens, self.filled, self.memory, predictions=len(tokens))
+
+    def advance(self, span: Span, logits: torch.Tensor) -> None:
+        """Choose tokens for as long as the guess holds, so that guessing never changes a reply."""
+        self.filled = span.end - span.predictions
+        for row in logits:
+            self._reply.append(self._choose(row))
+            self.filled += 1
+            if completion := self._completion():
+                self.request.settle(completion)
+                return
+            if self.filled < span.end and span.tokens[self.filled - span.start] != self._reply[-1]:
+                return
+
+    def _choose(self, logits: torch.Tensor) -> int:
+        if self.request.temperature == 0:
+            return int(logits.numpy().argmax())
+        chances = torch.softmax((logits - logits.max()) / self.request.temperature, dim=0)
+        return int(torch.multinomial(chances, 1, generator=self._random))
+
+    def _completion(self) -> Completion | None:
+        has_ended = self._reply[-1] in self._end_tokens
+        is_full = len(self._reply) == self.request.max_tokens
+        if not (has_ended or is_full or self.request.stop):
+            return None
+        text = self._chat.decode(self._prompt, self._reply[:-1] if has_ended else self._reply)
+        stops = [text.index(stop) + len(stop) for stop in self.request.stop if stop in text]
+        if not (has_ended or is_full or stops):
+            return None
+        return Completion(
+            text=text[: min(stops, default=None)],
+            input_tokens=len(self._prompt.tokens),
+            output_tokens=len(self._reply),
+            cut_off=not (has_ended or stops),
+        )

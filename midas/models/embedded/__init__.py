@@ -1,6 +1,0 @@
-"""The chat model that runs in this process. PyTorch is imported only when one is loaded."""
-
-from midas.models.embedded.model import EmbeddedModel
-from midas.models.embedded.request import Completion, PromptTooLong
-
-__all__ = ["Completion", "EmbeddedModel", "PromptTooLong"]

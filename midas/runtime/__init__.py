@@ -1,0 +1,1 @@
+"""Where the agents run, and the dispatcher that every model call passes."""

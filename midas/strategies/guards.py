@@ -1,0 +1,118 @@
+"""Repair a proposed prompt, or say why it may not enter."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from midas.agents.replies import REPLY_TAGS, unquote_prompt
+from midas.prompt.pool import ExamplePool
+from midas.prompt.template import Prompt, with_placeholders
+from midas.rows import Row
+from midas.strategies.search import Search
+from midas.text import estimate_tokens, fingerprint, words
+
+_OTHER_PLACEHOLDER = re.compile(
+    r"\{(\{)?\s*(input|context|examples)\s*\}(?(1)\})|<?INSERT_(INPUT|CONTEXT|EXAMPLES)_HERE>?",
+    re.IGNORECASE,
+)
+_REASONING = re.compile(
+    rf"[<‹]/?(?:{REPLY_TAGS}|case|target)\b"
+    r"|^\W*(?:okay|ok|hmm+|wait|alright),"
+    r"|\b(?:let me|i need to|i should|i'll) (?:think|see|re\w+|an\w+)"
+    r"|\b(?:improv|revis|rewr)\w+ (?:the )?prompt\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_UNSEEN_ANSWER = re.compile(
+    r"\b(?:reference|target|gold|ground.truth)\s+(?:summar|output|answer|text|subject|note)\w*"
+    # Before most nouns these words are harmless: "the reference number", "the target price".
+    r"|\bthe\s+(?:reference|target)s?\b(?= *(?:[^\w -]|$)| (?:style|format|wording|structure"
+    r"|and|or|is|are|in|as|do|does|has|have|uses?|exactly|closely|provided|given|above|below"
+    r"|when|for|with|to|by|if|but|that|which)\b)",
+    re.IGNORECASE,
+)
+_PHRASE_WORDS = 6
+# A phrase in this share of the references is the house's own wording.
+_HOUSE_PHRASE_SHARE = 0.03
+_REFERENCES_READ = 500
+
+
+def repaired(search: Search, text: str, parent: Prompt) -> Prompt:
+    """The parent with this text as its template, each needed placeholder in it once."""
+    text = unquote_prompt(text, parent.template)
+    text = _OTHER_PLACEHOLDER.sub(lambda found: f"{{{(found[2] or found[3]).lower()}}}", text)
+    if parent.examples.mode == "none":
+        text = text.replace("{examples}", "")
+    for name in ("input", "context", "examples"):
+        # A repeat is a mention, and would double the row's cost.
+        before, last, after = text.rpartition(f"{{{name}}}")
+        text = re.sub(rf"(?:\bthe )?\{{{name}\}}", f"the {name}", before) + last + after
+    if (tag := parent.answer_tag) and f"<{tag}>" not in text:
+        text += f"\n\nPut your answer inside <{tag}></{tag}>."
+    template = with_placeholders(text, context=bool(search.config.data.context))
+    return parent.but(template=template)
+
+
+def is_duplicate(search: Search, prompt: Prompt) -> bool:
+    def essence(each: Prompt) -> tuple[object, ...]:
+        return fingerprint(each.template), fingerprint(each.system), each.examples
+
+    wanted = essence(prompt)
+    return any(essence(each.prompt) == wanted for each in search.candidates.values())
+
+
+def overlong(text: str, most_tokens: int, start: str) -> str | None:
+    """The cap leaves room to work on a starting prompt that is itself past it."""
+    cap = max(most_tokens, estimate_tokens(start) * 5 // 4)
+    return f"it is longer than {cap} tokens" if estimate_tokens(text) > cap else None
+
+
+class Guard:
+    """Finds what makes a text unfit for a prompt. What `allowed` already says is never a fault."""
+
+    def __init__(self, pool: Sequence[Row]) -> None:
+        self._pool = ExamplePool(pool)
+
+    def fault(self, text: str, allowed: str, shown: Sequence[Row]) -> str | None:
+        if not words(_OTHER_PLACEHOLDER.sub("", text)):
+            return "it has no instruction"
+        if _newly_says(_REASONING, text, allowed):
+            return "it holds reasoning or reply tags"
+        if _newly_says(_UNSEEN_ANSWER, text, allowed):
+            return "it refers to a reference that the model will not see"
+        if copied := self._copied(text, allowed, shown):
+            return f'it copies "{copied}" from a row'
+        return None
+
+    def _copied(self, text: str, allowed: str, shown: Sequence[Row]) -> str | None:
+        in_rows = {
+            phrase
+            for row in shown
+            for part in (row.input, row.context, *row.references)
+            for phrase in _phrases(part)
+        }
+        in_rows -= set(_phrases(allowed))
+        common = max(3, _HOUSE_PHRASE_SHARE * min(len(self._pool.rows), _REFERENCES_READ))
+        for phrase in _phrases(text):
+            if phrase in in_rows and self._reference_phrases[phrase] < common:
+                return " ".join(phrase)
+        # A capital that starts a sentence is no sign of a name.
+        inner = re.sub(r"(?:^|(?<=[.!?:]\s))\W*\w+", "", text, flags=re.MULTILINE)
+        details = self._pool.carried_over(inner, Row(id=-1, input=allowed), shown)
+        return next((detail for detail in details if len(detail) > 3), None)
+
+    @cached_property
+    def _reference_phrases(self) -> Counter[tuple[str, ...]]:
+        rows = self._pool.rows[:_REFERENCES_READ]
+        return Counter(phrase for row in rows for phrase in set(_phrases(row.reference)))
+
+
+def _newly_says(pattern: re.Pattern[str], text: str, allowed: str) -> bool:
+    return any(found.lower() not in allowed.lower() for found in pattern.findall(text))
+
+
+def _phrases(text: str) -> Iterator[tuple[str, ...]]:
+    found = words(text)
+    # In scripts without spaces each character is a word, so a phrase takes twice as many.
+    size = _PHRASE_WORDS * (2 if sum(map(len, found)) < 2 * len(found) else 1)
+    return zip(*(found[start:] for start in range(size)), strict=False)

@@ -1,0 +1,1 @@
+"""Whether one prompt is better than another, from the scores of unseen rows."""

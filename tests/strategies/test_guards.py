@@ -1,0 +1,108 @@
+from types import SimpleNamespace
+
+import pytest
+
+from midas import Config
+from midas.agents.replies import quote_prompt
+from midas.prompt.template import Examples, Prompt
+from midas.strategies.guards import Guard, is_duplicate, overlong, repaired
+from tests.scripted import row
+
+PARENT = Prompt(template="Summarise.\n\n{input}")
+CLOSING = "Please contact the service desk if this happens again."
+ROWS = [row(n, f"Printer {n} is broken.", f"Printer fault. {CLOSING}") for n in range(10)] + [
+    row(10, "Odile says that order 88213 never came to the east depot at all.", "Lost order."),
+    row(11, "先週注文した新しいプリンターがまだ倉庫に届いていません", "未着"),
+]
+
+
+def search(*prompts, **data):
+    return SimpleNamespace(
+        config=Config.parse({"data": {"path": "any.csv", **data}}),
+        candidates={prompt.id: SimpleNamespace(prompt=prompt) for prompt in prompts},
+    )
+
+
+def fault(text, allowed=""):
+    return Guard(ROWS).fault(text, allowed, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("proposed", "template"),
+    [
+        ("Be brief.", "Be brief.\n\n{input}"),
+        ("Be brief: {{ Input }}", "Be brief: {input}"),
+        ("Be brief: <INSERT_INPUT_HERE>", "Be brief: {input}"),
+        ("Read the {input} well.\n{input}", "Read the input well.\n{input}"),
+        ("{examples}{context}Be brief. {input}", "Be brief. {input}"),
+        ('Fill {"a": {b}} from {"text": {input}}', 'Fill {"a": {b}} from {"text": {input}}'),
+    ],
+)
+def test_placeholders_are_repaired(proposed, template):
+    assert repaired(search(), proposed, PARENT).template == template
+
+
+def test_the_context_the_answer_tag_and_the_examples_are_kept():
+    parent = PARENT.but(answer_tag="answer", examples=Examples(mode="fixed", k=2))
+    prompt = repaired(search(context="passage"), "Answer.\n{examples}\nQ: {input}", parent)
+    assert prompt.template.startswith("Answer.\n{examples}\n{context}\n\nQ: {input}")
+    assert "<answer>" in prompt.template and prompt.examples == parent.examples
+
+
+def test_a_prompts_own_tags_survive_the_critic():
+    parent = Prompt(template="Plan in <thinking></thinking>.\n\n{input}")
+    prompt = repaired(search(), f"Be brief. {quote_prompt(parent.template)}", parent)
+    assert prompt.template == f"Be brief. {parent.template}"
+    assert fault(prompt.template, parent.template) is None
+
+
+def test_a_duplicate_differs_only_in_case_and_spacing():
+    assert is_duplicate(search(PARENT), Prompt(template="summarise. {input}"))
+    assert not is_duplicate(search(PARENT), PARENT.but(examples=Examples(mode="fixed", k=1)))
+
+
+def test_the_length_cap_leaves_room_to_work_on_a_long_seed():
+    assert overlong("word " * 100, 100, "short") == "it is longer than 100 tokens"
+    assert overlong("word " * 100, 100, "word " * 90) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("{input}", "no instruction"),
+        ("Okay, the user wants a better prompt. Summarise.", "reasoning"),
+        ("Summarise. Let me think about the rest", "reasoning"),
+        ("<think>Shorter?</think> Summarise.", "reasoning"),
+        ("Summarise. </Critique>", "reply tags"),
+        ("Match the reference.", "refers to a reference"),
+        ("Match the reference\n{input}", "refers to a reference"),
+        ("Follow the reference's style.", "refers to a reference"),
+        ("Write as the targets do.", "refers to a reference"),
+        ("Stay close to the gold answer.", "refers to a reference"),
+        ("Note when it never came to the east depot.", "copies"),
+        ("Say who called, such as Odile.", "Odile"),
+        ("Give the order, like 88213.", "88213"),
+        ("例えば、新しいプリンターがまだ倉庫に届いていません", "copies"),
+    ],
+)
+def test_an_unsound_prompt_is_rejected(text, reason):
+    assert reason in fault(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'End with "{CLOSING}"',
+        "Include the reference number and the target date.",
+        "Give the target price, for the target audience.",
+        'Start with "Printer" and use at most 10 words.',
+        "Waiting times matter. Say if the customer needs to restart.",
+        "一文で要約してください。",
+    ],
+)
+def test_a_sound_prompt_is_let_through(text):
+    assert fault(f"{text}\n\n{{input}}") is None
+
+
+def test_what_the_users_own_prompt_says_is_no_fault():
+    assert fault("List the references. Ask Odile.", "List the references for Odile.") is None
