@@ -8,7 +8,7 @@ import structlog
 
 
 def file_logger(path: Path) -> Any:
-    """A logger that appends one JSON object a line to a file."""
+    """A logger that appends one JSON object a line to a file in a run's folder."""
     return structlog.wrap_logger(
         _AppendingLogger(path),
         processors=[
@@ -17,6 +17,7 @@ def file_logger(path: Path) -> Any:
             structlog.processors.JSONRenderer(json.dumps),
         ],
         wrapper_class=structlog.make_filtering_bound_logger("info"),
+        run=path.parent.name,
     )
 
 

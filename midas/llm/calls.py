@@ -37,6 +37,8 @@ class Call(Request[Completion]):
     opening: str = ""
     """How the reply must start, and below where it ends: the embedded model is held to both."""
     closing: str = ""
+    fixed_messages: int = 0
+    """How many leading messages are the same for every row, so that a provider may cache them."""
 
 
 def greeting(role: Role, phase: Phase = "search") -> Call:
