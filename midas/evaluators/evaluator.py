@@ -13,6 +13,8 @@ from midas.style.policy import Policy
 
 CUT_OFF_SHARE = 0.5
 """What an unfinished output keeps of its scores. Zero would hide which of two such is better."""
+_PASSED_ON = ("budget", "fatal", "lost")
+"""The judge's failures that concern the run. Any other leaves a row unjudged, blaming no prompt."""
 
 
 class Evaluator(Responder):
@@ -48,7 +50,7 @@ class Evaluator(Responder):
                 return score
             if isinstance(score, Judgement):
                 explanation, score = score.explanation, score.score
-            scores[name] = score * CUT_OFF_SHARE if generated.cut_off else score
+            scores[name] = score
         return Outcome(row=row.id, scores=scores, explanation=explanation, **dict(generated))
 
     async def _score(self, name: str, case: Case, request: Evaluate) -> float | Judgement | Failure:
@@ -56,7 +58,10 @@ class Evaluator(Responder):
             return self._policy.score(case.output, case.input)
         if name == "judge" and self._scorer:
             judge = Judge(row=request.row, output=case.output, phase=request.phase)
-            return await self._scorer.ask(judge)
+            reply = await self._scorer.ask(judge)
+            if isinstance(reply, Failure) and reply.kind not in _PASSED_ON:
+                return Failure(kind="unjudged", message=reply.message)
+            return reply
         return await self._measurers[name].ask(Measure(metric=name, case=case))
 
 

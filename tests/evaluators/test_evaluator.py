@@ -39,16 +39,21 @@ def test_an_empty_output_scores_0_without_paying_the_judge():
     assert judge.made == []
 
 
-def test_a_cut_off_output_keeps_half():
+def test_a_cut_off_output_is_marked_and_keeps_its_scores():
     outcome = evaluate(cut_off("Subject: printer"))
     assert outcome.cut_off
-    assert outcome.scores == pytest.approx({"rouge1": 50, "format": 50, "judge": 40})
+    assert outcome.scores == pytest.approx({"rouge1": 100, "format": 100, "judge": 80})
 
 
 def test_a_failed_generator_or_judge_gives_no_score():
     assert evaluate(failure("transient")).kind == "transient"
-    assert evaluate("Subject: printer", Calls(failure("rate_limit"))).kind == "rate_limit"
-    assert evaluate("Subject: printer", Calls("Nice.")).kind == "unparsable"
+    assert evaluate("Subject: printer", Calls(failure("rate_limit"))).kind == "unjudged"
+    assert evaluate("Subject: printer", Calls("Nice.")).kind == "unjudged"
+
+
+@pytest.mark.parametrize("kind", ["budget", "fatal", "lost"])
+def test_a_judges_failure_that_concerns_the_run_keeps_its_kind(kind):
+    assert evaluate("Subject: printer", Calls(failure(kind))).kind == kind
 
 
 def test_batched_cases_each_get_their_own_score():
