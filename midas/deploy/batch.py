@@ -14,7 +14,7 @@ from midas.config.models import ModelsConfig, Role
 from midas.config.run import BudgetConfig, MetricSpec, RayConfig
 from midas.llm.calls import Usage
 from midas.mailbox import Failure, ReplyT, Request
-from midas.prompt.template import Prompt
+from midas.prompt.template import Prompt, with_placeholders
 from midas.runtime.backends import in_process, on_ray
 from midas.runtime.dispatcher import GetStatus
 from midas.runtime.workers import (
@@ -116,8 +116,12 @@ class Deployment:
 
     @property
     def winner(self) -> Prompt:
-        """Without its example pool, which would travel with every request."""
-        return Prompt(**self.run.result.prompt.model_dump())
+        return _without_pool(self.run.result.prompt)
+
+    def given(self, text: str) -> Prompt:
+        """A prompt that the user gives in the winner's place."""
+        template = with_placeholders(text, context=bool(self.run.config.data.context))
+        return Prompt(template=template, answer_tag=self.winner.answer_tag)
 
     @asynccontextmanager
     async def batch(
@@ -152,6 +156,11 @@ class Deployment:
             judge=self.run.config.judge,
             neural=setup.neural,
         )
+
+
+def _without_pool(prompt: Prompt) -> Prompt:
+    """The pool would travel with every request."""
+    return Prompt(**prompt.model_dump())
 
 
 async def in_order(

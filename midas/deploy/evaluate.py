@@ -18,7 +18,7 @@ from midas.evaluators.objective import Objective
 from midas.frozen import Frozen
 from midas.llm.calls import Usage
 from midas.mailbox import Failure
-from midas.prompt.template import Prompt, with_placeholders
+from midas.prompt.template import Prompt
 from midas.rows import Row
 from midas.store import settings
 from midas.store.folder import StoredRun
@@ -95,10 +95,7 @@ async def evaluate_prompt(
     report: Report | None,
 ) -> Evaluation:
     objective, named = _scoring(deployment.run, metrics)
-    prompt = deployment.winner
-    if text is not None:
-        template = with_placeholders(text, context=bool(deployment.run.config.data.context))
-        prompt = Prompt(template=template, answer_tag=prompt.answer_tag)
+    prompt = deployment.winner if text is None else deployment.given(text)
     async with deployment.batch(sample.size, metrics=named) as batch, batch.reporting(report):
         overall, groups = await _score_rows(batch, sample, prompt, objective, tuple(named))
         done = await batch.progress()
