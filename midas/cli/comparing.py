@@ -17,7 +17,7 @@ from midas.store.folder import new_folder
 def compare(options: Namespace) -> int:
     from rich.console import Console
 
-    from midas.report.comparison import comparison_table
+    from midas.comparison.tables import comparison_table
 
     config = config_from(options)
     strategies = [name for listed in options.strategies for name in listed.split(",")]

@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from midas.comparison.results import Spread, StrategyComparison, StrategySummary
 from midas.config.run import Config
 from midas.config.strategies import StrategyName
 from midas.engine.meter import Progress
@@ -12,7 +13,7 @@ from midas.errors import InputError, RunError
 from midas.evaluators.diversity import Diversity, measure_diversity
 from midas.orchestrator.orchestrator import Orchestrator
 from midas.orchestrator.setup import refuse_changed_data
-from midas.result import RunDetail, Spread, StrategyComparison, StrategySummary
+from midas.result import RunDetail
 from midas.runtime.backends import on_ray
 from midas.runtime.blocking import run_blocking
 from midas.runtime.workers import Backend
@@ -149,7 +150,7 @@ def _diversity(details: list[RunDetail], embedding: str | None) -> Diversity:
 
 
 def _write_tables(folder: Path, comparison: StrategyComparison) -> None:
-    from midas.report.comparison import comparison_markdown, render_comparison
+    from midas.comparison.tables import comparison_markdown, render_comparison
 
     files.write_text(folder / "compare.json", comparison.model_dump_json(indent=2) + "\n")
     files.write_text(folder / "compare.md", comparison_markdown(comparison) + "\n")

@@ -1,12 +1,11 @@
 """Made-up results to render. No model wrote these outputs or earned these scores."""
 
 from midas import result as records
-from midas.evaluators.diversity import Diversity
 from midas.evaluators.messages import Outcome
 from midas.llm.calls import Cost, Usage
 from midas.prompt.pool import ExamplePool, ReadyPrompt
 from midas.prompt.template import Examples, Prompt
-from midas.result import Candidate, Milestone, RunDetail, Spread, StrategySummary
+from midas.result import Candidate, Milestone, RunDetail
 from midas.rows import Row
 from midas.style.policy import Policy
 from midas.style.wording_rules import Length, Prefix
@@ -166,33 +165,4 @@ def run_with_text(text):
         usage=Usage.total({text: Cost()}, {text: 1}),
         generation=changed(detail.result.generation, model=text),
         candidates=(detail.result.candidates[0], child),
-    )
-
-
-def comparison(challenger="race"):
-    first = StrategySummary(
-        strategy="zero-shot",
-        scores={"rouge1": Spread(mean=14.1, deviation=0.4)},
-        gain=None,
-        interval=None,
-        verdict=None,
-        tokens=Spread(mean=9_600, deviation=0),
-        seconds=Spread(mean=12, deviation=1),
-        diversity=Diversity(length=4, vocabulary=4, rouge_l=None, cosine=None),
-    )
-    second = StrategySummary(
-        strategy=challenger,
-        scores={
-            "exact_match": Spread(mean=8, deviation=None),
-            "rouge1": Spread(mean=41.5, deviation=1.2),
-        },
-        gain=27.4,
-        interval=(20.1, 34.0),
-        verdict="better",
-        tokens=Spread(mean=315_200, deviation=12_400),
-        seconds=Spread(mean=252, deviation=31),
-        diversity=Diversity(length=58, vocabulary=41, rouge_l=47.3, cosine=0.714),
-    )
-    return records.StrategyComparison(
-        objective="rouge1", seeds=(0, 1, 2), test_rows=100, strategies=(first, second)
     )

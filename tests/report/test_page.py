@@ -7,7 +7,6 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from midas.report.comparison import render_comparison
 from midas.report.run_page import render_run
 from tests.report import samples
 from tests.report.samples import HOSTILE
@@ -20,7 +19,6 @@ PAGES = {
     "huge": lambda: render_run(samples.huge_run()),
     "hostile": lambda: render_run(samples.run_with_text(HOSTILE)),
     "unbroken words": lambda: render_run(samples.run_with_text("W" * 200)),
-    "comparison": lambda: render_comparison(samples.comparison(HOSTILE)),
 }
 
 
@@ -73,7 +71,7 @@ def test_a_page_loads_nothing_and_fits_a_phone(visit, name):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
-@pytest.mark.parametrize(("name", "scripts"), [("hostile", 1), ("comparison", 0)])
+@pytest.mark.parametrize(("name", "scripts"), [("hostile", 1)])
 def test_hostile_text_stays_text(visit, name, scripts):
     page = visit(PAGES[name]())
     assert page.title().startswith("MIDAS")

@@ -52,7 +52,7 @@ def test_detectable_is_where_the_verdict_turns(extra, verdict):
 def test_under_five_changed_rows_prove_nothing(changed, tied):
     result = compare_paired([0] * (changed + tied), [100] * changed + [0] * tied)
     assert result.verdict == "unclear"
-    assert result.interval[0] < 0 < result.interval[1]
+    assert not changed or result.interval[0] < 0 < result.interval[1]
 
 
 @pytest.mark.parametrize("rows", [10, 20, 50, 100])

@@ -1,7 +1,8 @@
 from rich.console import Console
 
-from midas.report.comparison import comparison_markdown, comparison_table, render_comparison
-from tests.report.samples import changed, comparison
+from midas.comparison.tables import comparison_markdown, comparison_table, render_comparison
+from tests.comparison.samples import comparison
+from tests.report.samples import changed
 
 CELLS = ["41.5 ± 1.2", "+27.4", "+20.1 to +34.0", "315,200 ± 12,400", "252 ± 31", "47.3", "0.71"]
 

@@ -8,11 +8,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from midas.comparison.results import Spread, StrategyComparison
 from midas.report import formats
 from midas.report.charts import gain_axis
 from midas.report.formats import MISSING
 from midas.report.page import render_page
-from midas.result import Spread, StrategyComparison
 
 # An underscore between two letters, as in exact_match, has no meaning in Markdown.
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
