@@ -26,8 +26,8 @@ class Row(Frozen):
 
     @property
     def reference(self) -> str:
-        """The first reference, which is the one shown to models."""
-        return self.references[0]
+        """The first reference, which is the one shown to models. Empty without labels."""
+        return self.references[0] if self.references else ""
 
 
 class Splits(Frozen):

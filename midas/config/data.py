@@ -1,9 +1,11 @@
 """Where the rows come from and how they are split."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, PrivateAttr, model_validator
 
 from midas.config.section import Section
 
@@ -22,6 +24,15 @@ Source = Annotated[Path | list[dict[Any, Any]], BeforeValidator(_records_of_fram
 """A file, or records in memory: a list of dicts, or a pandas, Polars or Arrow table."""
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a run asks of its rows, which follows from its prompt and code, not from `data`."""
+
+    variables: tuple[str, ...] = ()
+    whole_rows: bool = False
+    system_turns: bool | None = None
+
+
 class DataConfig(Section):
     """The table, and the columns or templates that make a row of it."""
 
@@ -31,7 +42,7 @@ class DataConfig(Section):
     dev: Source | None = None
     test: Source | None = None
     input: str = "input"
-    reference: str | list[str] = "reference"
+    reference: str | list[str] | dict[str, str] | None = "reference"
     context: str | None = None
     passages: PositiveInt | None = None
     choices: list[str] = []
@@ -40,6 +51,31 @@ class DataConfig(Section):
     feedback: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    _needs: Needs = PrivateAttr(default=Needs())
+
+    @property
+    def needs(self) -> Needs:
+        return self._needs
+
+    def filling(self, variables: Sequence[str], *, whole_rows: bool = False) -> Self:
+        """A copy whose rows have these columns or paths as variables, and perhaps their record."""
+        return self._needing(variables=tuple(dict.fromkeys(variables)), whole_rows=whole_rows)
+
+    def with_system_turns(self, kept: bool) -> Self:
+        """A copy whose chat rows keep or drop their system message, as an earlier table's did.
+
+        Otherwise it is dropped where all the rows of the main table share it.
+        """
+        return self._needing(system_turns=kept)
+
+    def unlabelled(self) -> Self:
+        """A copy whose rows have no references."""
+        return self.model_copy(update={"reference": None})
+
+    def _needing(self, **changes: Any) -> Self:
+        copy = self.model_copy()
+        copy._needs = replace(self._needs, **changes)
+        return copy
 
     @property
     def source(self) -> Path | list[dict[Any, Any]]:

@@ -1,11 +1,14 @@
 """The values in a table's cells, and their text."""
 
-import json
+import math
 import re
 from typing import Any
 
 from midas.data import limits
+from midas.data.inputs import as_text, readable, whole_as_int
 from midas.errors import InputError
+
+__all__ = ["CellTooLarge", "as_text", "json_safe", "plain", "readable", "whole_as_int"]
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
@@ -44,31 +47,12 @@ def _plain_text(text: str) -> str:
     return text
 
 
-def as_text(value: Any) -> str:
-    """A value written out in full: lists and objects as JSON, None as nothing."""
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, dict | list | tuple):
-        return json.dumps(value, ensure_ascii=False, default=as_text)
-    return str(value)
-
-
-def readable(value: Any) -> str:
-    """A value as a model sees it: trimmed, with plain line breaks, a list's items as lines."""
-    if not isinstance(value, str):
-        if isinstance(value, list):
-            return "\n".join(filter(None, map(readable, value)))
-        # One missing value turns a data frame's whole numbers into floats.
-        value = "" if value == {} else as_text(whole_as_int(value))
-    text: str = value.strip()
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def whole_as_int(value: Any) -> Any:
-    """7.0 as 7, and any other value as it is."""
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if is_whole else value
+def json_safe(value: Any) -> Any:
+    """The value with all that JSON lacks, such as dates and infinities, as text."""
+    if isinstance(value, dict):
+        return {key: json_safe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_safe(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, int) else as_text(value)

@@ -1,11 +1,9 @@
-"""Multiple choice: options as lettered lines, and answers as letters."""
+"""Multiple choice: answers as the letters of their options."""
 
 import re
 from collections.abc import Iterable
 from string import ascii_uppercase
 
-from midas.data.cells import readable
-from midas.data.tables import Record
 from midas.errors import InputError
 from midas.text import fingerprint
 
@@ -15,20 +13,11 @@ _SET_FIRST_CHOICE = "set data.first_choice to the number of the first option, 0 
 
 
 class Choices:
-    """The option columns of a table, and the way its answers point at them."""
+    """The way that a table's answers point at their options."""
 
-    def __init__(self, columns: list[str], first_number: int | None) -> None:
-        self._columns = columns
+    def __init__(self, first_number: int | None) -> None:
         self._first_number = first_number
         self._answers_are_texts = False
-
-    def options(self, record: Record) -> list[str]:
-        """One option for each column, or for each item where a cell is a list."""
-        cells = [record.get(column) for column in self._columns]
-        items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
-        if len(items) > len(ascii_uppercase):
-            raise InputError(f"a row has {len(items)} choices; give at most 26, one a letter")
-        return [readable(item) for item in items]
 
     def settle(self, answered: Iterable[tuple[str, list[str]]]) -> None:
         """Learn from all the answers and their options what one row cannot tell.
@@ -71,12 +60,6 @@ class Choices:
         if number and by_text is None:
             raise InputError(f"the answers could count from 0 or from 1; {_SET_FIRST_CHOICE}")
         return by_text
-
-
-def lettered(options: list[str]) -> str:
-    """The options as "A. ..." lines. An empty one is left out; the others keep their letters."""
-    pairs = zip(ascii_uppercase, options, strict=False)
-    return "\n".join(f"{letter}. {option}" for letter, option in pairs if option)
 
 
 def _position_of_text(answer: str, options: list[str]) -> int | None:

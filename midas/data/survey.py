@@ -12,8 +12,22 @@ from midas.text import fingerprint
 
 
 def input_key(row: Row) -> str:
-    """What rows share when their input and context differ only in case and spacing."""
-    return _short_hash(f"{fingerprint(row.input)}\n{fingerprint(row.context)}")
+    """What rows share when all that fills their prompt differs only in case and spacing."""
+    return _short_hash("\n".join(map(fingerprint, (row.input, row.context, *_further_texts(row)))))
+
+
+def _further_texts(row: Row) -> list[str]:
+    """A variable that only repeats the input adds nothing, so it leaves the row's key as it was."""
+    if not (row.variables or row.history):
+        return []
+    return [
+        *sorted(
+            f"{fingerprint(name)}\x00{text}"
+            for name, text in row.variables.items()
+            if text not in ("", row.input)
+        ),
+        *(f"{turn['role']}\x00{turn['content']}" for turn in row.history),
+    ]
 
 
 def row_keys(row: Row) -> set[str]:
@@ -82,7 +96,14 @@ def survey(
         found.records += 1
         if row is None:
             continue
-        parts = (row.input, row.context, row.group, row.feedback, *row.references)
+        parts = (
+            row.input,
+            row.context,
+            row.group,
+            row.feedback,
+            *row.references,
+            *_further_texts(row),
+        )
         digest.update("\x1f".join((*parts, "\x1e")).encode())
         key, groups = input_key(row), _group_keys(row)
         found.inputs[key] += 1

@@ -1,6 +1,7 @@
 """Opening a table, whatever its format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from midas.data.readers.table import Record, Table, table_of_objects
 from midas.data.templates import names_in
 from midas.errors import InputError
 
-__all__ = ["Record", "Source", "Table", "open_table", "source_name"]
+__all__ = ["Record", "Source", "Table", "about", "open_table", "source_name"]
 
 Source = Path | list[dict[Any, Any]]
 
@@ -49,6 +50,17 @@ def open_table(
 def source_name(source: Source) -> str:
     """What a message calls the table."""
     return "the data" if isinstance(source, list) else str(source)
+
+
+@contextmanager
+def about(source: Source) -> Iterator[None]:
+    """Put the table's name before a complaint about its content."""
+    name = source_name(source)
+    try:
+        yield
+    except ValueError as error:
+        is_named = str(error).startswith((f"{name},", f"{name}:", f"{name} "))
+        raise InputError(str(error) if is_named else f"{name}: {error}") from None
 
 
 def _check_file(path: Path) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from midas.config.data import DataConfig
-from midas.data.loading import RowMaker, load_rows
+from midas.data.loading import load_rows
 from midas.errors import InputError
 
 
@@ -29,7 +29,7 @@ def test_rows_without_an_input_or_reference_are_counted_and_ids_are_positions():
 
 def test_without_references_only_the_prompt_columns_are_needed():
     config = DataConfig(rows=[], reference="subject", group="customer", feedback="note")
-    row = RowMaker(config, ["input"], references=False).make(4, {"input": "q"})
+    row = load_rows(config, [{"input": ""}] * 4 + [{"input": "q"}], references=False).rows[0]
     assert (row.id, row.input, row.references) == (4, "q", ())
 
 

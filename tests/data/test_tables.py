@@ -94,7 +94,7 @@ REFUSED = {
     "open-quote.csv": ('body,subject\na,b\n"c,d\ne,f\n', "line 3: a quote is not closed"),
     "closed-later.csv": ('body,subject\n"a,b\n"c",d\n', "line 2: a quote is not closed"),
     "long-row.csv": ('body,subject\n"a\nb",c\nd,e,f\n', "line 4: 3 cells under a header of 2"),
-    "twice.csv": ("body,subject,body\na,b,c\n", "two columns called 'body'"),
+    "twice.csv": ("body,subject,body\na,b,c\n", "2 columns called 'body'; say which"),
     "empty.csv": ("\n", "is empty"),
     "empty.json": ("[]", "no records"),
     "broken.jsonl": (LINES + '\n{"body": }', "line 3: not valid JSON"),

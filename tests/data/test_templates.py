@@ -24,7 +24,7 @@ RECORD = {
     ],
 )
 def test_columns_are_filled_and_other_braces_are_text(text, filled):
-    assert Template(text, list(RECORD)).fill_all(RECORD) == filled
+    assert Template(text, list(RECORD)).fill_any(RECORD) == filled
 
 
 @pytest.mark.parametrize("text", ["answr", "ANSWR", "{body} {anser}"])
@@ -39,7 +39,7 @@ def test_columns_that_differ_only_in_case_need_their_exact_name():
         Template("TAG", ["tag", "Tag"])
 
 
-def test_one_empty_cell_empties_fill_all_but_not_fill_any():
+def test_a_template_is_empty_only_when_all_its_cells_are():
     template = Template("Subject: {x}{answer}", list(RECORD))
-    assert (template.fill_all(RECORD), template.fill_any(RECORD)) == ("", "Subject: c")
+    assert template.fill_any(RECORD) == "Subject: c"
     assert Template("Subject: {x}", list(RECORD)).fill_any(RECORD) == ""

@@ -35,7 +35,8 @@ def read_delimited(path: Path, encoding: str | None, wanted: set[str]) -> Table:
             yield from _parse(_lines(file, path), path, delimiter, padded, skip_first=bool(hint))
 
     table = table_of_grid(rows, wanted, str(path))
-    return replace(table, delimiter=delimiter, for_excel=marked_encoding(path) is not None)
+    for_excel = marked_encoding(path) is not None
+    return replace(table, delimiter=delimiter, for_excel=for_excel, all_text=True)
 
 
 def _sample_rows(sample: str, delimiter: str) -> list[Cells]:

@@ -66,7 +66,10 @@ def name_columns(header: Sequence[Any], wanted: set[str], name: str) -> list[str
     columns: dict[str, None] = {}
     for number, own in enumerate(spelt, 1):
         if own in columns and fingerprint(own) in wanted:
-            raise InputError(f"{name} has two columns called {own!r}; rename one of them")
+            raise InputError(
+                f"{name} has {spelt.count(own)} columns called {own!r}; "
+                f"say which, from {f'{own} (1)'!r} to {f'{own} ({spelt.count(own)})'!r}"
+            )
         column = stem = own or f"column {number}"
         copy = 1
         while column in columns or (column != own and column in taken):

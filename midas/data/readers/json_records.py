@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TextIO, cast
 
 from midas.data import limits
+from midas.data.chat import is_conversation
+from midas.data.inputs import locate_value
 from midas.data.readers.decoding import open_text
 from midas.data.readers.table import Record, Table, table_of_objects
 from midas.errors import InputError
@@ -34,6 +36,8 @@ def read_json(path: Path, encoding: str | None, wanted: set[str]) -> Table:
 
 def _unwrap(only: Record, wanted: set[str], path: Path) -> list[Record] | None:
     """The records inside a file's only object, unless that object is itself the one record."""
+    if any("." in name and locate_value(only, name) for name in wanted):
+        return None
     if only and all(isinstance(value, dict) for value in only.values()):
         raise InputError(
             f"{path} is one object of objects; save it as a list of records "
@@ -48,7 +52,9 @@ def _unwrap(only: Record, wanted: set[str], path: Path) -> list[Record] | None:
     ]
     if len(lists) > 1:
         raise InputError(f"{path} holds several lists of records, {lists}; save one to a file")
-    return only[lists[0]] if lists else None
+    records: list[Record] = only[lists[0]] if lists else []
+    is_one_chat = is_conversation(records) and not wanted & set(map(fingerprint, records[0]))
+    return None if is_one_chat else records
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> Record:

@@ -20,6 +20,8 @@ class Table:
     delimiter: str = ","
     for_excel: bool = False
     """Whether it came from Excel, which needs a byte-order mark to open a CSV file as UTF-8."""
+    all_text: bool = False
+    """Whether its format cannot tell the number 7 from the text "7"."""
     arrow_types: Mapping[str, Any] = field(default_factory=dict)
 
 

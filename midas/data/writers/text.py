@@ -2,14 +2,13 @@
 
 import csv
 import json
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from midas.data.cells import as_text
+from midas.data.cells import as_text, json_safe
 
 AddRow = Callable[[list[Any]], object]
 
@@ -61,13 +60,4 @@ def write_json_list(path: Path, columns: list[str]) -> Iterator[AddRow]:
 
 def _json_object(columns: list[str], values: list[Any]) -> str:
     record = dict(zip(columns, values, strict=True))
-    return json.dumps(_finite(record), ensure_ascii=False, default=as_text)
-
-
-def _finite(value: Any) -> Any:
-    """The value with infinities as text, since JSON has no number for them."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    return json.dumps(json_safe(record), ensure_ascii=False)

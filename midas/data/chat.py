@@ -1,0 +1,44 @@
+"""Recognising a table of conversations."""
+
+from itertools import islice
+from typing import Any
+
+from midas.data.inputs import chat_role, opened_json, split_chat
+from midas.data.readers.table import Table
+from midas.errors import InputError
+from midas.text import fingerprint
+
+_COLUMN_NAMES = ("messages", "conversation", "conversations")
+_RECORDS_READ = 200
+
+
+def is_conversation(cell: Any) -> bool:
+    turns = opened_json(cell)
+    return (
+        isinstance(turns, list) and all(map(chat_role, turns)) and "user" in map(chat_role, turns)
+    )
+
+
+def chat_column(table: Table) -> str | None:
+    """The column that holds each record's chat turns, if there is one."""
+    for column in table.columns:
+        if fingerprint(column) in _COLUMN_NAMES and any(
+            is_conversation(record[column]) for record in islice(table.records(), _RECORDS_READ)
+        ):
+            return column
+    return None
+
+
+def shared_system_message(table: Table, column: str) -> str | None:
+    """The system message that opens every conversation, which may be none: then it is empty."""
+    found: set[str] = set()
+    for number, record in enumerate(table.records(), 1):
+        try:
+            system, _, request, _ = split_chat(record[column])
+        except ValueError as error:
+            raise InputError(f"record {number}: {error}") from None
+        if request:
+            found.add(system)
+        if len(found) > 1:
+            return None
+    return found.pop() if found else ""
