@@ -11,9 +11,10 @@ from midas.config.models import ModelConfig, Role
 from midas.errors import InputError
 from midas.frozen import Frozen
 from midas.llm.calls import Call, ChatMessage, Cost, ModelInfo
+from midas.llm.sizes import fewest_tokens, most_tokens
+from midas.llm.sizes import likely_input_tokens as likely_input_tokens
 from midas.llm.wire import Describe, Send
 from midas.mailbox import Failure, Mailbox
-from midas.text import estimate_tokens
 
 # Without it, litellm would send the provider's own key to whatever api_base names.
 NO_KEY = "no-key"
@@ -118,12 +119,16 @@ def prepare(call: Call, route: Route, quirks: Quirks) -> Send:
     return Send(messages=messages, arguments=arguments, key=route.key)
 
 
-def likely_input_tokens(messages: list[ChatMessage]) -> int:
-    return sum(estimate_tokens(message["content"]) + 4 for message in messages)
+def too_long(call: Call, route: Route) -> Failure | None:
+    """Some servers cut a long request without a word, so a row that cannot fit is not sent."""
+    window = route.info.context_window
+    if call.role != "generator" or not window or most_tokens(call.messages) <= window:
+        return None
+    if (least := fewest_tokens(call.messages)) <= window:
+        return None
+    message = f"a request of over {least:,} tokens exceeds the context of {window:,}"
+    return Failure(kind="too_long", message=message)
 
 
 def worst_cost(send: Send, info: ModelInfo) -> Cost:
-    """A bound that holds for any tokeniser, since no token is shorter than a byte."""
-    text_bytes = sum(len(message["content"].encode(errors="replace")) for message in send.messages)
-    chat_template = 40 + 8 * len(send.messages)
-    return Cost.of_call(text_bytes + chat_template, send.output_limit, info.price)
+    return Cost.of_call(most_tokens(send.messages), send.output_limit, info.price)

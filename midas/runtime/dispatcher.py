@@ -16,7 +16,7 @@ from midas.errors import RunError
 from midas.frozen import Frozen
 from midas.llm.calls import Call, Completion, Cost, GetModelInfo, ModelInfo, Usage, greeting
 from midas.llm.retries import Attempts, Health
-from midas.llm.route import Quirks, Route, likely_input_tokens, prepare, worst_cost
+from midas.llm.route import Quirks, Route, likely_input_tokens, prepare, too_long, worst_cost
 from midas.llm.throttle import Throttle, Ticket
 from midas.logs import file_logger
 from midas.mailbox import Failure, Mailbox, Request, Responder
@@ -120,9 +120,10 @@ class Dispatcher(Responder):
     async def _call(self, call: Call) -> Completion | Failure:
         if self._stop:
             return self._stop
-        request = _identity(call, self._routes[call.role])
+        route = self._routes[call.role]
+        request = _identity(call, route)
         if request not in self._under_way:
-            if known := self._journal.completion(request):
+            if known := self._journal.completion(request) or too_long(call, route):
                 return known
             self._under_way[request] = asyncio.create_task(self._obtain(request, call))
         # The caller may give up, but an answer that is paid for is still recorded.
