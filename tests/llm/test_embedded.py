@@ -4,6 +4,7 @@ import asyncio
 import random
 import threading
 
+import psutil
 import pytest
 
 from midas.errors import InputError, RunError
@@ -23,6 +24,7 @@ TEMPLATE = (
     "{% if add_generation_prompt %}<|b|>a{% endif %}"
 )
 WINDOW = 400
+BYTES_PER_TOKEN = 256
 
 
 def save_model(folder, kind="llama", template=TEMPLATE, **settings):
@@ -100,7 +102,9 @@ def watch(monkeypatch, hook):
     """Call `hook` with the spans of each forward pass, before it runs."""
     forward = network.Network.forward
     monkeypatch.setattr(
-        network.Network, "forward", lambda self, spans: (hook(spans), forward(self, spans))[1]
+        network.Network,
+        "forward",
+        lambda self, spans, cache: (hook(spans), forward(self, spans, cache))[1],
     )
 
 
@@ -125,6 +129,7 @@ def model(folder, float32):
     ("kind", "settings"),
     [
         ("llama", {}),
+        ("granite", {"attention_multiplier": 0.2, "embedding_multiplier": 3, "logits_scaling": 2}),
         ("qwen3", {}),
         ("mistral", {"sliding_window": 24}),
         ("gemma3_text", {"sliding_window": 24, "sliding_window_pattern": 2}),
@@ -160,12 +165,36 @@ def test_shared_start_is_read_once_now_and_later(model, monkeypatch):
     assert sum(span.start < 100 for span in spans) == 1
 
 
-def test_replies_survive_a_prefix_cache_smaller_than_a_prompt(folder, monkeypatch, float32):
-    monkeypatch.setattr(engine, "PREFIX_BYTES", 10_000)
+def limit_cache(monkeypatch, tokens):
+    monkeypatch.setattr(engine, "CACHE_SHARE", 0)
+    monkeypatch.setattr(engine, "MIN_CACHE_BYTES", tokens * BYTES_PER_TOKEN)
+
+
+@pytest.mark.parametrize("tokens", [40, 240])
+def test_replies_survive_a_cache_too_small_for_them(folder, monkeypatch, float32, tokens):
+    limit_cache(monkeypatch, tokens)
     model = EmbeddedModel(str(folder))
-    conversations = [chat(seed) for seed in range(3)]
+    conversations = [chat(seed % 5, 10 + 9 * (seed % 5)) for seed in range(8)]
     replies = run(*(ask(model, messages) for messages in conversations))
     assert outputs(replies) == list(generate(folder, conversations, 20))
+
+
+def test_requests_in_a_batch_hold_their_shared_start_once(folder, monkeypatch, float32):
+    limit_cache(monkeypatch, 400)
+    model = EmbeddedModel(str(folder))
+    passes, arrived = [], threading.Event()
+    watch(monkeypatch, lambda spans: (passes.append(spans), arrived.wait(30)))
+
+    async def after_the_others():
+        arrived.set()
+
+    run(*(ask(model, chat(seed)) for seed in range(4)), after_the_others())
+    assert max(sum(span.end for span in spans) for spans in passes) > 500
+    assert model._engine._cache.nbytes == 400 * BYTES_PER_TOKEN
+
+
+def test_no_weights_file_stays_mapped(model, folder):
+    assert not [each.path for each in psutil.Process().memory_maps() if str(folder) in each.path]
 
 
 def test_requests_join_and_leave_a_running_batch(model, folder, monkeypatch):
@@ -184,7 +213,7 @@ def test_requests_join_and_leave_a_running_batch(model, folder, monkeypatch):
 
     assert outputs(asyncio.run(scenario())) == list(generate(folder, [chat(1), chat(2)], 20))
     assert len(passes[1]) == 2
-    assert not any(span.memory is passes[0][0].memory for spans in passes[1:] for span in spans)
+    assert not any(span.slots is passes[0][0].slots for spans in passes[1:] for span in spans)
 
 
 def test_failed_step_fails_its_batch_only(model, folder, monkeypatch):

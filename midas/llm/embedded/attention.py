@@ -1,6 +1,8 @@
 """Attention over several sequences laid end to end in one row, so that nothing is padding."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -18,9 +20,9 @@ class Span:
 
     tokens: list[int]
     start: int
-    """The position of the first of them. `memory` is filled up to here."""
-    memory: torch.Tensor
-    """The sequence's keys and values: [layer, key or value, head, position, feature]."""
+    """The position of the first of them. The cache holds all that comes before."""
+    slots: torch.Tensor
+    """Where in the cache each position of the sequence is kept."""
     predictions: int
     """How many of the last tokens need logits."""
     _masks: dict[int | None, torch.Tensor | None] = field(default_factory=dict, init=False)
@@ -29,15 +31,44 @@ class Span:
     def end(self) -> int:
         return self.start + len(self.tokens)
 
-    def mask(self, window: int | None, group: int) -> torch.Tensor | None:
+    def mask(self, window: int | None, group: int, like: torch.Tensor) -> torch.Tensor | None:
         """What each token may not see, repeated for the query heads that share a key head."""
         if window not in self._masks:
-            positions = torch.arange(self.end, device=self.memory.device)
+            positions = torch.arange(self.end, device=like.device)
             distance = positions[self.start :, None] - positions
             hidden = (distance < 0) | (distance >= (window or self.end))
-            mask = self.memory.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
+            mask = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
             self._masks[window] = mask.repeat_interleave(group, dim=0) if hidden.any() else None
         return self._masks[window]
+
+
+@dataclass
+class Step:
+    """One forward pass. `cache` is [layer, slot, key or value, head, feature]."""
+
+    spans: list[Span]
+    cache: torch.Tensor
+
+    @cached_property
+    def written(self) -> torch.Tensor:
+        slots = [span.slots[span.start : span.end] for span in self.spans]
+        return torch.cat(slots).to(self.cache.device)
+
+    @cached_property
+    def gathered(self) -> torch.Tensor:
+        """Room for one layer's keys and values of one sequence, in the order of its positions."""
+        return self.cache.new_empty(max(span.end for span in self.spans), *self.cache.shape[2:])
+
+    @cached_property
+    def to_gather(self) -> list[torch.Tensor]:
+        """Each span's slots, less the start that the span before it has already gathered."""
+        slots = [span.slots[: span.end] for span in self.spans]
+        rest = [own[_common_length(before, own) :] for before, own in pairwise(slots)]
+        return [each.to(self.cache.device) for each in (slots[0], *rest)]
+
+
+def _common_length(first: torch.Tensor, second: torch.Tensor) -> int:
+    return int((first[: len(second)] == second[: len(first)]).cumprod(0).sum())
 
 
 def attend(
@@ -47,25 +78,25 @@ def attend(
     value: torch.Tensor,
     attention_mask: None,
     *,
-    spans: list[Span],
+    step: Step,
     scaling: float | None = None,
     sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    """An attention function for transformers: each span attends to its own memory."""
+    """An attention function for transformers: each span attends to its own slots."""
     key_heads, features = key.shape[1], key.shape[3]
     group = query.shape[1] // key_heads
-    lengths = [len(span.tokens) for span in spans]
-    # Query heads that share a key head become rows of one head, which reads its memory once.
+    # Query heads that share a key head become rows of one head, which reads its keys once.
     rows = query.unflatten(1, (key_heads, group)).transpose(2, 3).flatten(2, 3)
-    queries = rows.split([length * group for length in lengths], dim=2)
-    additions = torch.cat([key, value]).split(lengths, dim=2)
+    queries = rows.split([len(span.tokens) * group for span in step.spans], dim=2)
+    cache = step.cache[module.layer_idx]
+    # All are written first, since a span may share slots that another fills in this same pass.
+    cache.index_copy_(0, step.written, torch.cat([key, value]).permute(2, 0, 1, 3))
     outputs = []
-    for span, asked, added in zip(spans, queries, additions, strict=True):
-        memory = span.memory[module.layer_idx, :, :, : span.end]
-        memory[:, :, span.start :] = added
-        keys, values = memory.chunk(2)
-        mask = span.mask(sliding_window, group)
+    for span, asked, slots in zip(step.spans, queries, step.to_gather, strict=True):
+        torch.index_select(cache, 0, slots, out=step.gathered[span.end - len(slots) : span.end])
+        keys, values = step.gathered[: span.end].permute(1, 2, 0, 3).chunk(2)
+        mask = span.mask(sliding_window, group, cache)
         outputs.append(_weigh(asked, keys, values, mask, scaling or features**-0.5))
     output = torch.cat(outputs, dim=2).view(1, key_heads, -1, group, features)
     return output.transpose(1, 2).flatten(2, 3), None

@@ -23,7 +23,9 @@ class ChatFormat:
     """A model's tokenizer and chat template."""
 
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._tokenizer = AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=False, clean_up_tokenization_spaces=False
+        )
         if not self._tokenizer.chat_template:
             raise ValueError("it has no chat template")
         self.end_token: int | None = self._tokenizer.eos_token_id

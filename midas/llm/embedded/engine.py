@@ -7,20 +7,19 @@ import torch
 
 from midas.errors import InputError, RunError
 from midas.llm.embedded.attention import Span
+from midas.llm.embedded.blocks import Block, BlockPool
 from midas.llm.embedded.chat import ChatFormat
 from midas.llm.embedded.files import context_window
 from midas.llm.embedded.generation import Generation
 from midas.llm.embedded.network import Network
-from midas.llm.embedded.prefixes import BLOCK_TOKENS, PrefixCache
 from midas.llm.embedded.request import PromptTooLong, Request
 
 MAX_BATCH = 32
 STEP_TOKENS = 512
 """Prompt tokens read in one pass. More are no faster, and keep the replies waiting."""
-BATCH_BYTES = 2 * 2**30
-"""No request joins a batch whose keys and values take this much."""
-PREFIX_BYTES = 2**30
-BLOCKS_WORTH_WAITING = 4
+CACHE_SHARE = 0.22
+"""Keys and values take this share of the weights' size, or else `MIN_CACHE_BYTES`."""
+MIN_CACHE_BYTES = 2**29
 
 
 class Engine:
@@ -39,12 +38,14 @@ class Engine:
                 f"cannot run the model in {folder} ({cause}): choose a chat model such as "
                 "SmolLM2, Llama or Qwen, or serve this one behind an endpoint"
             ) from error
-        self._prefixes = PrefixCache(PREFIX_BYTES // self._network.bytes_per_token)
+        cache_bytes = max(int(CACHE_SHARE * self._network.weight_bytes), MIN_CACHE_BYTES)
+        self._new_cache(cache_bytes // self._network.bytes_per_token)
+        self._next: Generation | None = None
         self._batch: list[Generation] = []
 
     def run_until_idle(self) -> None:
         """Work until every request that has arrived is answered, failed or cancelled."""
-        while self.arrivals or self._batch:
+        while self.arrivals or self._next or self._batch:
             self._admit()
             try:
                 with torch.inference_mode():
@@ -52,31 +53,45 @@ class Engine:
             except Exception as error:
                 for generation in self._batch:
                     generation.request.settle(error)
-            self._batch = [each for each in self._batch if not each.request.outcome.done()]
+            for finished in [each for each in self._batch if each.request.outcome.done()]:
+                self._batch.remove(finished)
+                self._pool.release(finished.blocks)
+
+    def _new_cache(self, tokens: int) -> None:
+        pool = BlockPool(tokens)
+        self._cache, self._pool = self._network.new_cache(pool.tokens), pool
 
     def _admit(self) -> None:
-        while self.arrivals and self._has_room():
-            request = self.arrivals.popleft()
+        """Requests join in the order of their arrival, for as long as the cache has room."""
+        while (self._next or self.arrivals) and len(self._batch) < MAX_BATCH:
+            request = self._next.request if self._next else self.arrivals.popleft()
+            generation, self._next = self._next, None
             try:
-                if not request.outcome.cancelled():
-                    self._batch.append(self._begin(request))
+                if not (
+                    request.outcome.cancelled() or self._join(generation or self._begin(request))
+                ):
+                    return
             except Exception as error:
                 request.settle(error)
 
-    def _has_room(self) -> bool:
-        reserved = sum(generation.memory.nbytes for generation in self._batch)
-        return len(self._batch) < MAX_BATCH and reserved < BATCH_BYTES
+    def _join(self, generation: Generation) -> bool:
+        if generation.most_tokens > self._pool.tokens and not self._batch:
+            self._new_cache(generation.most_tokens)
+        if not generation.claim(self._pool):
+            self._next = generation
+            return False
+        self._batch.append(generation)
+        return True
 
     def _begin(self, request: Request) -> Generation:
         prompt = self._chat.encode(request.messages)
-        length = len(prompt.tokens) + request.max_tokens
-        if length > self._window:
+        if len(prompt.tokens) + request.max_tokens > self._window:
             raise PromptTooLong(
                 f"a prompt of {len(prompt.tokens)} tokens and a reply of {request.max_tokens} "
                 f"exceed the model's window of {self._window}: shorten one, or use another model"
             )
         end_tokens = self._network.end_tokens | {self._chat.end_token}
-        return Generation(request, prompt, self._network.new_memory(length), self._chat, end_tokens)
+        return Generation(request, prompt, self._chat, end_tokens)
 
     def _step(self) -> None:
         if self.closed:
@@ -85,9 +100,7 @@ class Engine:
         writing = {each: each.writing_span() for each in self._batch if not each.is_reading}
         if not (spans := reading | writing):
             return
-        logits = self._network.forward(list(spans.values()))
-        for generation, span in reading.items():
-            self._prefixes.store(generation.blocks, generation.memory, span.end)
+        logits = self._network.forward(list(spans.values()), self._cache)
         for (generation, span), rows in zip(spans.items(), logits, strict=True):
             try:
                 generation.advance(span, rows)
@@ -98,16 +111,10 @@ class Engine:
         """Share one step's tokens among the unread prompts, oldest first."""
         spans = {}
         room = STEP_TOKENS
-        being_read: set[bytes] = set()
+        being_read: set[Block] = set()
         for generation in self._batch:
-            if not (generation.is_reading and room):
-                continue
-            blocks = generation.blocks
-            generation.filled = self._prefixes.restore(blocks, generation.memory, generation.filled)
-            unread = blocks[generation.filled // BLOCK_TOKENS :]
-            # If another request reads a long stretch of this prompt now, wait a step and copy it.
-            if len(being_read.intersection(unread)) < BLOCKS_WORTH_WAITING:
-                spans[generation] = generation.reading_span(room)
-                room -= len(spans[generation].tokens)
-                being_read.update(unread)
+            if generation.is_reading and room:
+                spans[generation] = span = generation.reading_span(room, being_read)
+                room -= len(span.tokens)
+                being_read.update(generation.prompt_blocks(span))
         return spans

@@ -3,9 +3,9 @@
 import torch
 
 from midas.llm.embedded.attention import Span
+from midas.llm.embedded.blocks import BLOCK_TOKENS, Block, BlockPool, block_names
 from midas.llm.embedded.chat import ChatFormat, Prompt
 from midas.llm.embedded.drafts import draft
-from midas.llm.embedded.prefixes import block_names
 from midas.llm.embedded.request import Completion, Request
 
 
@@ -16,15 +16,16 @@ class Generation:
         self,
         request: Request,
         prompt: Prompt,
-        memory: torch.Tensor,
         chat: ChatFormat,
         end_tokens: set[int | None],
     ) -> None:
         self.request = request
-        self.memory = memory
+        self.most_tokens = len(prompt.tokens) + request.max_tokens
+        self.blocks: list[Block] = []
         self.filled = 0
+        self._slots = torch.empty(0)
         # The prompt's last token is always fed, since its logits start the reply.
-        self.blocks = block_names(prompt.tokens[:-1])
+        self._names = block_names(prompt.tokens[:-1])
         self._prompt = prompt
         self._reply: list[int] = []
         self._chat = chat
@@ -36,20 +37,36 @@ class Generation:
     def is_reading(self) -> bool:
         return not self._reply
 
-    def reading_span(self, max_tokens: int) -> Span:
-        """The next part of the prompt."""
+    def claim(self, pool: BlockPool) -> bool:
+        """Take room for the prompt and the longest reply. False if there is none yet."""
+        self.blocks = pool.claim(self._names, self.most_tokens) or []
+        self._slots = torch.tensor([slot for block in self.blocks for slot in block.slots])
+        return bool(self.blocks)
+
+    def prompt_blocks(self, span: Span) -> list[Block]:
+        """The blocks that others may share, and that the span completes."""
+        return self.blocks[: len(self._names)][
+            span.start // BLOCK_TOKENS : span.end // BLOCK_TOKENS
+        ]
+
+    def reading_span(self, max_tokens: int, being_read: set[Block]) -> Span:
+        """The next part of the prompt that no other request has read, or reads in this pass."""
+        while (block := self.blocks[self.filled // BLOCK_TOKENS]).is_written or block in being_read:
+            self.filled += BLOCK_TOKENS - self.filled % BLOCK_TOKENS
         tokens = self._prompt.tokens[self.filled : self.filled + max_tokens]
         is_last = self.filled + len(tokens) == len(self._prompt.tokens)
-        return Span(tokens, self.filled, self.memory, predictions=int(is_last))
+        return Span(tokens, self.filled, self._slots, predictions=int(is_last))
 
     def writing_span(self) -> Span:
         """The reply's newest token, and a guess at the following ones."""
         room = self.request.max_tokens - len(self._reply)
         tokens = [self._reply[-1], *draft(self._prompt.tokens + self._reply)][:room]
-        return Span(tokens, self.filled, self.memory, predictions=len(tokens))
+        return Span(tokens, self.filled, self._slots, predictions=len(tokens))
 
     def advance(self, span: Span, logits: torch.Tensor) -> None:
         """Choose tokens for as long as the guess holds, so that guessing never changes a reply."""
+        for block in self.prompt_blocks(span):
+            block.is_written = True
         self.filled = span.end - span.predictions
         for row in logits:
             self._reply.append(self._choose(row))

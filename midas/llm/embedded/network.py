@@ -8,7 +8,8 @@ import torch
 from transformers import AttentionInterface, AutoModelForCausalLM
 from transformers.utils import logging
 
-from midas.llm.embedded.attention import Span, attend
+from midas.llm.embedded.attention import Span, Step, attend
+from midas.llm.embedded.tuning import return_freed_memory
 from midas.llm.loading import load_pretrained
 
 
@@ -29,21 +30,22 @@ class Network:
             use_safetensors=True,
         )
         self._model.requires_grad_(False).to(self._device)
+        self.weight_bytes = sum(weight.nbytes for weight in self._model.parameters())
         if self._device.type == "cpu" and self._dtype == torch.bfloat16:
             _prepack_linear_layers(self._model)
         self._layers, self._heads, self._features = self._probe_attention()
         self._use_attention(attend)
-        self.bytes_per_token: int = self.new_memory(1).nbytes
+        self.bytes_per_token: int = self.new_cache(1).nbytes
         ends = self._model.generation_config.eos_token_id
         self.end_tokens: set[int | None] = set(ends) if isinstance(ends, list) else {ends}
 
-    def new_memory(self, tokens: int) -> torch.Tensor:
-        """Room for the keys and values of one sequence."""
-        shape = (self._layers, 2, self._heads, tokens, self._features)
+    def new_cache(self, tokens: int) -> torch.Tensor:
+        """Room for the keys and values of this many tokens."""
+        shape = (self._layers, tokens, 2, self._heads, self._features)
         return torch.empty(shape, dtype=self._dtype, device=self._device)
 
-    def forward(self, spans: list[Span]) -> list[torch.Tensor]:
-        """Extend each span's memory by its tokens, and return the logits that it asks for."""
+    def forward(self, spans: list[Span], cache: torch.Tensor) -> list[torch.Tensor]:
+        """Add each span's tokens to the cache, and return the logits that it asks for."""
         tokens: list[int] = []
         positions: list[int] = []
         predicted: list[int] = []
@@ -56,7 +58,7 @@ class Network:
             position_ids=self._tensor(positions)[None],
             logits_to_keep=self._tensor(predicted),
             use_cache=False,
-            spans=spans,
+            step=Step(spans, cache),
         ).logits[0]
         return list(logits.float().cpu().split([span.predictions for span in spans]))
 
@@ -107,6 +109,7 @@ def _prepack_linear_layers(model: torch.nn.Module) -> None:
         if type(layer) is torch.nn.Linear:
             layer.forward = _prepacked_product(layer.weight, layer.bias)
             layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+            return_freed_memory()
 
 
 def _prepacked_product(weight: torch.Tensor, bias: torch.Tensor | None) -> Any:

@@ -1,4 +1,4 @@
-"""Settings of the whole process that decide PyTorch's speed on a CPU."""
+"""Settings of the whole process that decide PyTorch's speed and memory on a CPU."""
 
 import ctypes
 import os
@@ -26,3 +26,9 @@ def keep_freed_memory() -> None:
             M_MMAP_THRESHOLD: 32,
         }.items():
             ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
+
+
+def return_freed_memory() -> None:
+    """Give the kernel what glibc holds in vain, such as weights that have been replaced."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
