@@ -15,7 +15,8 @@ from midas.rows import Row, Splits
 
 __all__ = ["Dataset", "input_key", "make_splits", "row_keys"]
 
-MINIMUM_ROWS = 30
+MINIMUM_ROWS = 8
+_FEWEST_FOR_A_TEST, _FEWEST_FOR_EVERY_SPLIT = 16, 30
 _SHARES = {"test": 35, "dev": 20, "train": 25, "holdout": 20}
 _CAPS = {"test": 100, "dev": 48, "train": 64, "holdout": 200}
 _LARGE_DATA_ROWS, _LARGE_DATA_TEST = 5000, 200
@@ -59,15 +60,18 @@ def make_splits(
     surveys = [main, *own.values()]
     rows = sum(found.inputs.total() for found in surveys)
     if rows < MINIMUM_ROWS and None in (sizes.train, sizes.dev, sizes.test):
-        raise InputError(
-            f"only {rows} rows have both an input and a reference; give at least {MINIMUM_ROWS}"
-        )
+        needed = "an input" if config.reference is None else "both an input and a reference"
+        raise InputError(f"only {rows} rows have {needed}; give at least {MINIMUM_ROWS}")
 
     learned = set(map(families.of, not_for_test))
     unseen = _unseen_rows(own, families, learned, first_id=main.records)
     taken = {families.of_row(row) for each in unseen.values() for row in each}
     repeats = [count for key, count in main.inputs.items() if families.of(key) not in taken]
-    planned = _plan(sizes, [name for name in _SHARES if name not in own], len(repeats))
+    may_lack_test = rows < _FEWEST_FOR_EVERY_SPLIT and sizes.test is None and "test" not in own
+    names = [name for name in _SHARES if name not in own]
+    if may_lack_test and len(repeats) < _FEWEST_FOR_A_TEST:
+        names.remove("test")
+    planned = _plan(sizes, names, len(repeats))
     sample, commented = (
         [row for row in each if families.of_row(row) not in taken]
         for each in (main.sample, main.commented)
@@ -77,9 +81,11 @@ def make_splits(
     )
     for name, each in unseen.items():
         splits[name] = tuple(spread(by_structure(each, random), random)[: getattr(sizes, name)])
+    if may_lack_test and not splits.get("test"):
+        splits.pop("test", None)
     _check_filled(splits, sizes, own, bool(learned))
     return Dataset(
-        splits=Splits(**splits),
+        splits=Splits(**{"test": ()} | splits),
         rows=rows,
         skipped=sum(found.records for found in surveys) - rows,
         digest=hashlib.sha256(
@@ -134,7 +140,7 @@ def _plan(sizes: SplitSizes, names: list[str], distinct: int) -> dict[str, int]:
 def _check_filled(
     splits: dict[str, tuple[Row, ...]], sizes: SplitSizes, own: Collection[str], learned: bool
 ) -> None:
-    for name in _SHARES:
+    for name in filter(splits.__contains__, _SHARES):
         size, found = getattr(sizes, name), len(splits[name])
         needed = 1 if size is None else size
         if found >= needed:

@@ -19,19 +19,23 @@ _LENGTH_BANDS = 4
 
 
 def by_structure(rows: Sequence[Row], random: Random) -> list[Row]:
-    """The rows with like references side by side: by prefix, language, shape, then length."""
-    prefixes = {row.id: _prefix(row.reference) for row in rows}
+    """The rows with like references side by side: by prefix, language, shape, then length.
+
+    Rows without a reference are ordered by their input.
+    """
+    texts = {row.id: row.reference or row.input for row in rows}
+    prefixes = {id: _prefix(text) for id, text in texts.items()}
     counts = Counter(prefixes.values())
     common = {
         prefix for prefix, count in counts.items() if count > max(1, _COMMON_SHARE * len(rows))
     }
     shuffled = random.sample(rows, len(rows))
-    by_length = sorted(shuffled, key=lambda row: len(row.reference))
+    by_length = sorted(shuffled, key=lambda row: len(texts[row.id]))
     bands = {row.id: _LENGTH_BANDS * rank // len(rows) for rank, row in enumerate(by_length)}
 
     def structure(row: Row) -> tuple[str, str, tuple[int, bool], int]:
         prefix = prefixes[row.id] if prefixes[row.id] in common else ""
-        return prefix, language_of(row.reference[:300]), _shape(row.reference), bands[row.id]
+        return prefix, language_of(texts[row.id][:300]), _shape(texts[row.id]), bands[row.id]
 
     return sorted(shuffled, key=structure)
 

@@ -1,19 +1,19 @@
 """Writing a table, whole or not at all."""
 
 import os
+import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from midas.data.cells import as_text, plain
+from midas.data.formulas import is_like_formula
 from midas.data.tables import Table
 from midas.data.writers.text import (
     AddRow,
-    is_like_formula,
     write_delimited,
     write_json_lines,
     write_json_list,
@@ -65,24 +65,42 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def open_writer(path: Path, columns: list[str], *, like: Table | None = None) -> Iterator[Writer]:
+def open_writer(
+    path: Path, columns: list[str], *, like: Table | None = None, hidden: Collection[str] = ()
+) -> Iterator[Writer]:
     """A file that takes its name only when the block ends without an error.
 
     From `like`, a CSV file takes its separator and byte-order mark, and Parquet its column types.
+    A workbook does not show the columns in `hidden`. One target has one writer at a time.
     """
     check_writable(path)
     if repeated := [column for column, count in Counter(columns).items() if count > 1]:
         raise InputError(f"{path} would have two columns called {repeated[0]!r}; rename one")
-    with TemporaryDirectory(prefix=".midas-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with _format_writer(draft, columns, like or Table([], lambda: iter(()))) as add:
+    like = like or Table([], lambda: iter(()))
+    with _draft_folder(path) as folder:
+        draft = folder / path.name
+        with _format_writer(draft, columns, like, hidden) as add:
             yield Writer(columns, add, path.suffix.lower() in (".csv", ".tsv"))
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
 
 
-def _format_writer(path: Path, columns: list[str], like: Table) -> AbstractContextManager[AddRow]:
+@contextmanager
+def _draft_folder(path: Path) -> Iterator[Path]:
+    """Its name is fixed, so that the next attempt clears what a killed one left."""
+    folder = path.with_name(f".{path.name}.midas-draft")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _format_writer(
+    path: Path, columns: list[str], like: Table, hidden: Collection[str]
+) -> AbstractContextManager[AddRow]:
     match path.suffix.lower():
         case ".csv":
             delimiter = ";" if like.delimiter == ";" else ","
@@ -97,7 +115,7 @@ def _format_writer(path: Path, columns: list[str], like: Table) -> AbstractConte
         case ".xlsx":
             from midas.data.writers.excel import write_excel
 
-            return write_excel(path, columns)
+            return write_excel(path, columns, hidden)
         case _:
             from midas.data.writers.parquet import write_parquet
 

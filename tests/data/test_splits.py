@@ -44,6 +44,9 @@ def assert_disjoint(dataset):
 @pytest.mark.parametrize(
     ("count", "expected"),
     [
+        (8, (3, 3, 2, 0, 0)),
+        (15, (4, 6, 5, 0, 0)),
+        (16, (3, 4, 3, 6, 0)),
         (30, (6, 8, 6, 10, 0)),
         (200, (40, 50, 40, 70, 0)),
         (1000, (200, 64, 48, 100, 588)),
@@ -63,7 +66,7 @@ def test_given_sizes_are_exact_and_the_rest_share_what_is_left():
 @pytest.mark.parametrize(
     ("rows", "options", "cause"),
     [
-        (records(29), {}, "only 29 rows.*at least 30"),
+        (records(7), {}, "only 7 rows.*at least 8"),
         (records(50), {"sizes": {"test": 49}}, "test 49.*do not fit in 50 rows"),
         (records(3) * 20, {}, "do not fit in 3 rows with distinct inputs"),
         (records(60, team=lambda n: n % 2), {"group": "team"}, "give more groups"),
@@ -187,3 +190,47 @@ def test_splits_are_disjoint_and_filled_whatever_repeats(extra, seed):
     assert all(lengths(dataset)[:4])
     for part in (dataset.splits.dev, dataset.splits.test):
         assert len(set(map(input_key, part))) == len(part)
+
+
+@pytest.mark.parametrize("count", range(8, 30))
+@pytest.mark.parametrize("reference", ["reference", None])
+def test_few_rows_fill_every_split_but_a_test_that_would_say_nothing(count, reference):
+    dataset = split(records(count), seed=count, reference=reference)
+    holdout, train, dev, test, _ = sizes = lengths(dataset)
+    assert min(holdout, train, dev) >= 2 and bool(test) == (count >= 16) and sum(sizes) == count
+    assert_disjoint(dataset)
+
+
+def test_repeats_do_not_make_few_rows_enough_for_a_test():
+    assert lengths(split(records(10) * 2))[3] == 0
+
+
+def test_a_test_that_was_asked_for_is_kept_however_few_the_rows():
+    assert lengths(split(records(10), {"test": 3}))[3] == 3
+    assert lengths(split(records(8), test=records(3, 8)))[3] == 3
+
+
+def test_few_rows_that_were_all_learned_from_give_no_test():
+    learned = keys(row for _, rows in split(records(20)).splits for row in rows)
+    assert lengths(split(records(20), not_for_test=learned))[3] == 0
+
+
+def test_rows_that_differ_only_in_a_variable_or_their_history_are_not_repeats():
+    config = DataConfig(rows=[each | {"input": "same"} for each in records(40, team=str)])
+    assert make_splits(config.filling(["team"]), SplitSizes(), 0).repeated == 0
+    roles = ("user", "assistant") * 2
+    chats = [
+        {
+            "messages": [
+                {"role": r, "content": "Yes" if at else f"{n}?"} for at, r in enumerate(roles)
+            ]
+        }
+        for n in range(40)
+    ]
+    assert split(chats).repeated == 0
+
+
+def test_a_variable_that_is_the_input_changes_no_key_or_digest():
+    config = DataConfig(rows=records(40))
+    plain, filled = (make_splits(c, SplitSizes(), 0) for c in (config, config.filling(["input"])))
+    assert (filled.digest, keys(filled.splits.test)) == (plain.digest, keys(plain.splits.test))

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from midas.data import limits
-from midas.data.readers import json_records
+from midas.data.readers import json_records, sparse
 from midas.data.tables import open_table
 from midas.errors import InputError
 
@@ -106,7 +106,7 @@ REFUSED = {
     "deep.jsonl": ('{"body": ' + "[" * 33 + "]" * 33 + "}", "record 1: .*nested over 32"),
     "deeper.jsonl": ('{"body": ' + "[" * 100_000, "nested over 32"),
     "sheets.xlsx": (workbook(May=GRID, June=GRID), "'May', 'June'.*--sheet"),
-    "sparse.xlsx": (workbook(May=[*GRID, *[[]] * 7000, {"XFD": 1}]), "delete stray cells"),
+    "sparse.xlsx": (workbook(May=[{at: 1} for at in range(1, 1100)]), "delete stray cells"),
     "text.xlsx": (as_csv(), "cannot be read as a workbook"),
     "text.parquet": (as_csv(), "cannot be read as Parquet"),
     "tickets.pdf": ("", "unknown format"),
@@ -244,3 +244,16 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text, suffix):
         assert all(list(record) == table.columns for record in table.records())
     except InputError as refusal:
         assert path.name in str(refusal)
+
+
+@pytest.mark.parametrize("address", ["CP1048576", "XFD7000", "XFD1048576"])
+@pytest.mark.parametrize("searched_bytes", [0, 10**6], ids=["declared", "searched"])
+def test_a_far_stray_cell_adds_no_empty_area(read, monkeypatch, address, searched_bytes):
+    monkeypatch.setattr(sparse, "_ALWAYS_SEARCHED_BYTES", searched_bytes)
+    book, content = openpyxl.load_workbook(io.BytesIO(workbook(May=GRID))), io.BytesIO()
+    book.active[address] = "stray"
+    book.save(content)
+    assert read("a.xlsx", content.getvalue()) == [
+        *(record | {"column 18": None} for record in RECORDS),
+        {"body": None, "subject": None, "column 18": "stray"},
+    ]

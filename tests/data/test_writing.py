@@ -6,6 +6,8 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from midas.data.tables import open_table
 from midas.data.writers import excel, parquet
@@ -148,3 +150,42 @@ def test_no_value_is_dropped_for_want_of_a_column(tmp_path):
         open_writer(tmp_path / "out.csv", ["a", "a"]),
     ):
         pass
+
+
+pieces = st.sampled_from([*"'=-+@ \t\r\n\",;1aü\x01\ufeff", "\r\n", "_x000D_", "<r>", "</r>"])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@settings(derandomize=True, database=None, max_examples=15, deadline=None)
+@given(texts=st.lists(st.lists(pieces, min_size=1, max_size=5).map("".join), min_size=1))
+@example(texts=[*FORMULAS, "'=1", "''- a", "'tis", "'-5", "'", " ", "a\r\nb"])
+def test_a_table_of_outputs_reads_back_exactly(tmp_path_factory, suffix, texts):
+    records = [{"=id": "x", "output": text, "broken_rules": "none"} for text in texts]
+    assert reread(write(tmp_path_factory.getbasetemp() / f"out{suffix}", records)) == records
+
+
+def test_apostrophes_in_a_table_that_midas_did_not_write_are_kept(tmp_path):
+    (tmp_path / "in.csv").write_text("input,output\n'=1,'- a\n")
+    assert reread(tmp_path / "in.csv") == [{"input": "'=1", "output": "'- a"}]
+
+
+def test_a_workbook_is_laid_out_for_reading(tmp_path):
+    records = [{"id": n, "body": "word " * 90, "comment": "", "check": "ab"} for n in range(3)]
+    sheet = openpyxl.load_workbook(write(tmp_path / "out.xlsx", records, hidden=["check"])).active
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:D4")
+    columns = [sheet.column_dimensions[letter] for letter in "ABCD"]
+    assert [(int(each.width), each.hidden) for each in columns] == [
+        (8, False),
+        (60, False),
+        (40, False),
+        (9, True),
+    ]
+    assert sheet["A1"].font.b and sheet["B2"].alignment.wrap_text
+    assert columns[2].alignment.wrap_text and columns[2].number_format == "@"
+
+
+def test_the_draft_of_a_killed_writer_is_cleared(tmp_path):
+    (tmp_path / ".out.csv.midas-draft").mkdir()
+    (tmp_path / ".out.csv.midas-draft" / "out.csv").write_text("half")
+    write(tmp_path / "out.csv", [{"a": 1}])
+    assert list(tmp_path.iterdir()) == [tmp_path / "out.csv"]

@@ -1,6 +1,6 @@
 """Opening a text file: by its byte-order mark, else in the stated encoding, else as UTF-8."""
 
-import codecs
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,22 +9,15 @@ from typing import TextIO
 
 from midas.errors import InputError
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _REMEDY = "save it as UTF-8, or name its encoding with data.encoding or --encoding"
 
 
 def marked_encoding(path: Path) -> str | None:
     """The encoding that the file's byte-order mark declares."""
     with path.open("rb") as file:
-        start = file.read(4)
-    return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+        name = json.detect_encoding(file.read(4))
+    return name if name in _MARKED else None
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from midas.data import limits
+from midas.data.formulas import is_own_table, unguarded
 from midas.data.readers.decoding import marked_encoding, open_text
 from midas.data.readers.grid import Cells, Rows, find_header, head_of, table_of_grid
 from midas.data.readers.table import Table
@@ -34,7 +35,12 @@ def read_delimited(path: Path, encoding: str | None, wanted: set[str]) -> Table:
         with open_text(path, encoding) as file:
             yield from _parse(_lines(file, path), path, delimiter, padded, skip_first=bool(hint))
 
+    def rows_as_written() -> Rows:
+        return ((line, list(map(unguarded, cells))) for line, cells in rows())
+
     table = table_of_grid(rows, wanted, str(path))
+    if is_own_table(table.columns):
+        table = table_of_grid(rows_as_written, wanted, str(path))
     for_excel = marked_encoding(path) is not None
     return replace(table, delimiter=delimiter, for_excel=for_excel, all_text=True)
 

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
+import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from python_calamine import (
 from midas.data import limits
 from midas.data.cells import readable, whole_as_int
 from midas.data.readers.grid import Rows, find_header, head_of, table_of_grid
+from midas.data.readers.sparse import without_gaps
 from midas.data.readers.table import Table
 from midas.errors import InputError, suggest
 from midas.text import fingerprint
@@ -25,11 +27,10 @@ from midas.text import fingerprint
 def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
     """The named sheet, or else the one visible sheet that has the wanted columns."""
     try:
-        _refuse_oversize(path)
-        with CalamineWorkbook.from_path(path) as book:
+        with _open(path) as book:
             name = _named_sheet(book, sheet, path) if sheet else _best_sheet(book, wanted, path)
             cells = book.get_sheet_by_name(name, load_merged_cells=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         too_wide = "Cell limit" in str(error)
         remedy = "delete stray cells far from the table" if too_wide else "save it with no password"
         raise InputError(
@@ -39,14 +40,15 @@ def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
     return replace(table, for_excel=True)
 
 
-def _refuse_oversize(path: Path) -> None:
+def _open(path: Path) -> CalamineWorkbook:
     if not zipfile.is_zipfile(path):
-        return
+        return CalamineWorkbook.from_path(path)
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise InputError(
                 f"{path} unpacks to over {limits.WORKBOOK_BYTES / 1e9:g} GB; save it as CSV"
             )
+        return CalamineWorkbook.from_object(without_gaps(archive, path) or path)
 
 
 def _named_sheet(book: CalamineWorkbook, sheet: str, path: Path) -> str:
@@ -84,6 +86,8 @@ def _rows(sheet: CalamineSheet) -> Rows:
     if sheet.start is None:
         return
     for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
+        if row.count(None) == len(row):
+            continue
         cells = [cell.value if isinstance(cell, CellError) else whole_as_int(cell) for cell in row]
         if any(map(readable, cells)):
             yield number, cells

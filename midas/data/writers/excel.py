@@ -1,11 +1,10 @@
 """Excel output."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -24,19 +23,22 @@ _TIME_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+_NARROWEST, _WIDTH_TO_WRITE_IN, _WIDEST = 8, 40, 60
+_FILTER_BUTTON = 4
+_WRAPPED = {"text_wrap": True, "valign": "top"}
 _REMEDY = "write .csv, .jsonl or .parquet instead"
 
 
 @contextmanager
-def write_excel(path: Path, columns: list[str]) -> Iterator[AddRow]:
+def write_excel(path: Path, columns: list[str], hidden: Collection[str]) -> Iterator[AddRow]:
     if len(columns) > MAX_COLUMNS:
         raise InputError(f"Excel holds at most {MAX_COLUMNS:,} columns; {_REMEDY}")
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     try:
         with Workbook(path, options) as book:
             sheet = _Sheet(book, columns)
-            sheet.add(columns)
             yield sheet.add
+            sheet.lay_out(hidden)
     except FileCreateError as error:
         raise error.args[0] from None
 
@@ -55,33 +57,52 @@ def check_row(row: int, columns: list[str], values: list[Any]) -> None:
 
 class _Sheet:
     def __init__(self, book: Workbook, columns: list[str]) -> None:
-        self._sheet, self._columns, self._rows = book.add_worksheet(), columns, count()
-        self._formats = {
-            kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()
+        self._sheet, self._columns, self._row = book.add_worksheet(), columns, 0
+        self._longest = [0] * len(columns)
+        self._wrapped = book.add_format(_WRAPPED)
+        # What a person types there, such as "- fixed" or "007", stays text.
+        self._to_write_in = book.add_format(_WRAPPED | {"num_format": "@"})
+        self._times = {
+            kind: book.add_format(_WRAPPED | {"num_format": code})
+            for kind, code in _TIME_FORMATS.items()
         }
+        check_row(0, columns, columns)
+        heading = book.add_format(_WRAPPED | {"bold": True, "bottom": 1})
+        for column, name in enumerate(columns):
+            self._add_text(column, name, heading)
 
     def add(self, values: list[Any]) -> None:
-        row = next(self._rows)
+        row = self._row = self._row + 1
         check_row(row, self._columns, values)
         for column, value in enumerate(values):
+            text = as_text(value)
+            self._longest[column] = max(self._longest[column], len(text))
             if isinstance(value, bool):
-                self._sheet.write_boolean(row, column, value)
+                self._sheet.write_boolean(row, column, value, self._wrapped)
             elif _is_exact_number(value):
-                self._sheet.write_number(row, column, value)
+                self._sheet.write_number(row, column, value, self._wrapped)
             elif _is_excel_time(value):
-                style = next(
-                    each for kind, each in self._formats.items() if isinstance(value, kind)
-                )
+                style = next(each for kind, each in self._times.items() if isinstance(value, kind))
                 self._sheet.write_datetime(row, column, value, style)
-            elif text := as_text(value):
-                self._add_text(row, column, text)
+            elif text:
+                self._add_text(column, text, self._wrapped)
 
-    def _add_text(self, row: int, column: int, text: str) -> None:
+    def lay_out(self, hidden: Collection[str]) -> None:
+        """Fit the columns to their values, and keep the header in view with a filter on it."""
+        for column, (name, longest) in enumerate(zip(self._columns, self._longest, strict=True)):
+            needed = max(longest + 2 if longest else _WIDTH_TO_WRITE_IN, len(name) + _FILTER_BUTTON)
+            width = min(max(needed, _NARROWEST), _WIDEST)
+            style = self._wrapped if longest else self._to_write_in
+            self._sheet.set_column(column, column, width, style, {"hidden": name in hidden})
+        self._sheet.freeze_panes(1, 0)
+        self._sheet.autofilter(0, 0, self._row, len(self._columns) - 1)
+
+    def _add_text(self, column: int, text: str, style: Any) -> None:
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup and copy it into the sheet unescaped.
-            self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], style)
         else:
-            self._sheet.write_string(row, column, text)
+            self._sheet.write_string(self._row, column, text, style)
 
 
 def _is_exact_number(value: Any) -> bool:

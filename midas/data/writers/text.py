@@ -2,18 +2,15 @@
 
 import csv
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from midas.data.cells import as_text, json_safe
+from midas.data.formulas import guarded
 
 AddRow = Callable[[list[Any]], object]
-
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?%?\s*")
 
 
 @contextmanager
@@ -22,19 +19,8 @@ def write_delimited(
 ) -> Iterator[AddRow]:
     with path.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(map(_inert, columns))
-        yield lambda values: writer.writerow(map(_inert, values))
-
-
-def is_like_formula(text: str) -> bool:
-    """A bullet such as "- fixed" counts: Excel would show #NAME? in its place."""
-    return bool(_FORMULA.match(text) and not _NUMBER.fullmatch(text))
-
-
-def _inert(value: Any) -> str:
-    """The value's text, behind an apostrophe if a spreadsheet would take it for a formula."""
-    text = as_text(value)
-    return f"'{text}" if is_like_formula(text) else text
+        writer.writerow(map(guarded, columns))
+        yield lambda values: writer.writerow([guarded(as_text(value)) for value in values])
 
 
 @contextmanager
