@@ -1,6 +1,15 @@
-"""Settings of the judge and of the neural metrics."""
+"""Settings of the judge, of the metric `fields` and of the neural metrics."""
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from typing import Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from midas.config.section import Section
 
@@ -31,6 +40,9 @@ class JudgeConfig(Section):
         ],
     )
 
+    guide: str = ""
+    """What outputs are judged against where a row has no reference."""
+
     @field_validator("dimensions")
     @classmethod
     def _names_differ(cls, dimensions: list[Dimension]) -> list[Dimension]:
@@ -38,6 +50,20 @@ class JudgeConfig(Section):
         if len(names) < len(dimensions):
             raise ValueError("give each dimension its own name, and call none 'Explanation'")
         return dimensions
+
+
+FieldKind = Literal["label", "boolean", "number", "exact", "list", "text"]
+
+
+class FieldsConfig(Section):
+    """How the metric `fields` weighs and compares the keys of a JSON answer."""
+
+    model_config = ConfigDict(frozen=True)
+
+    weights: dict[str, NonNegativeFloat] = {}
+    """By top-level key. Left out: 1."""
+    kinds: dict[str, FieldKind] = {}
+    """By path, such as `customer.tier`. Left out: what the references' values show."""
 
 
 class NeuralConfig(Section):

@@ -1,6 +1,6 @@
 """The messages that evaluators take and give."""
 
-from midas.evaluators.metrics.base import Case
+from midas.evaluators.metrics.base import Case, Score
 from midas.frozen import Frozen
 from midas.llm.calls import Phase
 from midas.mailbox import Request
@@ -15,7 +15,7 @@ class Outcome(Frozen):
     output: str
     scores: dict[str, float]
     explanation: str = ""
-    """The judge's reasons."""
+    """The judge's reasons and the metrics' feedback."""
     cut_off: bool = False
     carried_over: tuple[str, ...] = ()
     input_tokens: int = 0
@@ -35,6 +35,8 @@ class Evaluate(Request[Outcome]):
     phase: Phase = "search"
 
 
-class Measure(Request[float]):
+class Measure(Request[Score | None]):
+    """None comes back where the metric needs a reference and the case has none."""
+
     metric: str
     case: Case

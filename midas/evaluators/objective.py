@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from midas.evaluators.messages import Outcome
+from midas.evaluators.metrics.field_kinds import are_records
+from midas.evaluators.metrics.labels import are_plain_labels
 from midas.frozen import Frozen
 from midas.rows import Row
 from midas.text import words
@@ -34,8 +36,18 @@ class Objective(Frozen):
 
 
 def fitting_metric(rows: Sequence[Row], *, multiple_choice: bool) -> str:
-    """The free metric that suits these references."""
-    if multiple_choice:
+    """The free metric that suits these references. Without any, only a judge can tell."""
+    references = [row.reference for row in rows if row.references]
+    if not references:
+        return "judge"
+    if are_records(references):
+        return "fields"
+    if multiple_choice or are_plain_labels(references):
         return "accuracy"
-    short = median(len(words(row.reference)) for row in rows) <= _SHORT_ANSWER_WORDS
+    short = median(len(words(text)) for text in references) <= _SHORT_ANSWER_WORDS
     return "f1" if short and any(row.context for row in rows) else "rouge1"
+
+
+def needs_no_judge(metric: str) -> bool:
+    """Whether a fitting metric knows right from wrong, so that a judge would only add noise."""
+    return metric in ("accuracy", "fields")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Literal, get_args
 
@@ -19,8 +19,9 @@ _LABEL = re.compile(
     r"(?: ?:\*{0,2}(?=\s|$)|(?<!\d):(?!//)|：\*{0,2}|=)",
     re.MULTILINE,
 )
-_FENCE = re.compile(r"```\w*\n(.*)```", re.DOTALL)
+_FENCE = re.compile(r"```(?:[ \t]*[\w+-]*[ \t]*\r?\n|(?i:json)?)(.*)```", re.DOTALL)
 _PART = re.compile(r"part ([1-9]\d*)")
+_MOST_LEVELS = 50
 _AROUND_VALUE = " \t\r\n,;|/.，；。、｜–—"
 
 
@@ -50,7 +51,39 @@ def json_object(text: str) -> dict[str, object] | None:
         value = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and _is_shallow(value) else None
+
+
+def _is_shallow(value: object, levels: int = _MOST_LEVELS) -> bool:
+    """Whether code can walk the value. A model in a loop may open a thousand brackets."""
+    if not isinstance(value, dict | list):
+        return True
+    items = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(_is_shallow(item, levels - 1) for item in items)
+
+
+def read_record(text: str) -> dict[str, object] | None:
+    """The JSON object that the text is, in a code fence or not."""
+    return json_object(unfenced(text))
+
+
+def leaves(
+    record: Mapping[str, object], whole: Container[str] = (), prefix: str = ""
+) -> dict[str, object]:
+    """Each value that is no object, by its dotted path. The paths in `whole` are not opened."""
+    found: dict[str, object] = {}
+    for key, value in record.items():
+        path = prefix + key
+        if isinstance(value, dict) and value and path not in whole:
+            found |= leaves(value, whole, f"{path}.")
+        else:
+            found[path] = value
+    return found
+
+
+def is_empty(value: object) -> bool:
+    """Whether a JSON value says nothing. False and 0 say something."""
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
 
 def unfenced(text: str) -> str:
@@ -68,8 +101,8 @@ def labels(text: str) -> list[re.Match[str]]:
 @lru_cache(maxsize=1024)
 def fields(text: str) -> Mapping[str, str]:
     """The value of each label or JSON key, in order."""
-    if (record := json_object(unfenced(text))) is not None:
-        return {key: _as_text(value) for key, value in record.items()}
+    if (record := read_record(text)) is not None:
+        return {key: as_text(value) for key, value in record.items()}
     found = labels(text)
     ends = [label.start() for label in found[1:]] + [len(text)]
     values: dict[str, str] = {}
@@ -78,7 +111,8 @@ def fields(text: str) -> Mapping[str, str]:
     return values
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
+    """A JSON value as it is written, but a text without its quotes."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

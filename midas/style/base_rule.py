@@ -73,9 +73,14 @@ def unquote(quoted: str) -> str:
     return str(json.loads(quoted, strict=False))
 
 
+def shortened(text: str) -> str:
+    """The start of a text, for feedback."""
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+
+
 def excerpt(text: str) -> str:
-    """The quoted start of a text, for feedback."""
-    return quote(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…")
+    """The quoted start of a text."""
+    return quote(shortened(text))
 
 
 def listed(items: Iterable[str], shares: Sequence[float] = ()) -> str:

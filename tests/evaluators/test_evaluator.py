@@ -4,12 +4,14 @@ import pytest
 
 from midas.agents.generator import Generator
 from midas.agents.scorer import Scorer
-from midas.config.metrics import JudgeConfig, NeuralConfig
+from midas.config.metrics import FieldsConfig, JudgeConfig, NeuralConfig
 from midas.config.models import ModelsConfig
 from midas.evaluators.evaluator import Evaluator, Measurer
 from midas.evaluators.messages import Evaluate, Measure
 from midas.evaluators.metrics.base import Case
+from midas.evaluators.metrics.field_kinds import settle_fields
 from midas.prompt.template import Prompt
+from midas.rows import Row
 from midas.style.policy import Policy
 from tests.scripted import MODEL, Calls, ask, cut_off, failure, row
 
@@ -56,6 +58,33 @@ def test_a_judges_failure_that_concerns_the_run_keeps_its_kind(kind):
     assert evaluate("Subject: printer", Calls(failure(kind))).kind == kind
 
 
+def outcome_of(written, on, specs, fields=None):
+    measurer = Measurer(specs, NeuralConfig(), fields)
+    generator = Generator(Calls(written), (), max_tokens=50, temperature=0)
+    evaluator = Evaluator(generator, None, dict.fromkeys(specs, measurer), Policy())
+    return ask(evaluator, Evaluate(prompt=Prompt(template="{input}"), row=on, metrics=(*specs,)))
+
+
+def test_each_field_has_its_score_and_all_feedback_is_joined():
+    def polite(output, row):
+        return 40, f"Greet {row['name']}."
+
+    on = Row(id=0, input="Help", references=('{"a": 1, "b": 2}',), record={"name": "Ada"})
+    specs, fields = (
+        {"fields": "fields", "polite": polite},
+        settle_fields(FieldsConfig(), on.references),
+    )
+    outcome = outcome_of('{"a": 1, "b": 3}', on, specs, fields)
+    assert outcome.scores == {"fields": 50, "fields.a": 100, "fields.b": 0, "polite": 40}
+    assert outcome.explanation == "Wrong fields: b is 3, not 2.\nGreet Ada."
+    assert outcome_of(" ", on, specs, fields).scores == dict.fromkeys(outcome.scores, 0)
+
+
+def test_a_row_without_a_reference_has_no_reference_metrics():
+    specs = {"rouge1": "rouge1", "short": lambda output: True, "same": lambda output, target: True}
+    assert outcome_of("Hi", Row(id=0, input="Help"), specs).scores == {"short": 100}
+
+
 def test_batched_cases_each_get_their_own_score():
     measurer = Measurer({"n": lambda output, _: int(output)}, NeuralConfig(), batched=True)
 
@@ -67,4 +96,4 @@ def test_batched_cases_each_get_their_own_score():
     async def measure_all():
         return await asyncio.gather(*map(measure, range(40)))
 
-    assert asyncio.run(measure_all()) == list(range(40))
+    assert [score.value for score in asyncio.run(measure_all())] == list(range(40))

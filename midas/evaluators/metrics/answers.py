@@ -1,4 +1,4 @@
-"""Metrics for short answers: exact match, word F1 and multiple-choice accuracy."""
+"""Metrics for short answers: exact match, word F1 and accuracy."""
 
 import re
 import string
@@ -6,6 +6,7 @@ import string
 import regex
 
 from midas.evaluators.metrics.choices import chosen_letter, lone_letter
+from midas.evaluators.metrics.labels import label_form
 from midas.evaluators.metrics.overlap import f_measure, shared
 from midas.text import fingerprint, words
 
@@ -25,10 +26,14 @@ def word_f1(output: str, reference: str) -> float:
 
 
 def accuracy(output: str, reference: str) -> float:
-    """Whether the output picks the reference's letter; exact match for any other reference."""
-    if expected := lone_letter(reference):
-        return 100.0 if chosen_letter(output) == expected else 0.0
-    return exact_match(output, reference)
+    """Whether the output picks the reference's letter, or is the reference's label."""
+    chosen = chosen_label(output, reference)
+    return 100.0 if chosen == (lone_letter(reference) or label_form(reference)) else 0.0
+
+
+def chosen_label(output: str, reference: str) -> str:
+    """The output as an answer of the reference's kind: an option's letter, or a label."""
+    return (lone_letter(reference) and chosen_letter(output)) or label_form(output)
 
 
 def _normalise(text: str) -> list[str]:

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from midas.frozen import Frozen
+from midas.rows import Row
 
 _BATCH_SIZE = 16
 
@@ -19,12 +20,42 @@ class Case(Frozen):
     output: str
     references: tuple[str, ...]
     context: str = ""
+    row: dict[str, Any] = {}
+    """All of the row's columns, where a user's function asks for them."""
+
+    @classmethod
+    def of(cls, row: Row, output: str) -> "Case":
+        return cls(
+            input=row.input,
+            output=output,
+            references=row.references,
+            context=row.context,
+            row=row.record,
+        )
+
+
+class Score(Frozen):
+    """A score, where a metric has more to say than the number."""
+
+    value: float
+    parts: dict[str, float] = {}
+    """The scores that it is made of, reported as `metric.part`."""
+    feedback: str = ""
+
+    @classmethod
+    def of(cls, result: "float | Score") -> "Score":
+        return result if isinstance(result, Score) else cls(value=result)
+
+    def named(self, metric: str) -> dict[str, float]:
+        """The score and its parts, under the names that they are reported by."""
+        parts = {f"{metric}.{part}": value for part, value in self.parts.items()}
+        return {metric: self.value} | parts
 
 
 class Metric(Protocol):
     """A measure of outputs."""
 
-    async def score(self, cases: Sequence[Case]) -> list[float]:
+    async def score(self, cases: Sequence[Case]) -> Sequence[float | Score]:
         """One score from 0 to 100 for each case, in order."""
 
 

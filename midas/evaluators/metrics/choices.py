@@ -5,13 +5,14 @@ import unicodedata
 
 _FLAGS = re.VERBOSE | re.MULTILINE
 _MARKUP = re.compile(r"[*_`$\"]|\\(?:boxed|text)|</?\w+>")
-_LONE_LETTER = re.compile(r"\W*([A-Za-z])\W*")
+_LONE_LETTER = re.compile(r"\W*([A-Za-z])(?![+#−-])\W*")
 _LETTER = r"""
     (?: (?=[B-HJ-Z] (?![A-Za-z0-9'’]))
       # "A", "I" and small letters can be words, so what follows must show that they are not.
       | (?=[A-Za-z] (?: [ ]*[^\w\s'’] | [ ]*$ | [ ](?:because|since|is)\b ))
       | (?=[AI][ ][A-Z0-9]) )
     (?P<letter>.)
+    (?! [+\#] | -$ )                                            # "C++", the grade "B-"
     (?! [.-][A-Za-z] )                                          # "e.g.", "B-cells"
     (?! \)?[ ]?(?:,|/|or|and)[ ]?\(?[A-Z]\b (?![ ](?:is|are)\b) ) # "A or B" picks neither
 """

@@ -5,19 +5,21 @@ import importlib
 import inspect
 import reprlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from midas.errors import InputError, suggest
-from midas.evaluators.metrics.base import Case, in_batches
+from midas.evaluators.metrics.base import Case, Score, in_batches
 
 Function = Callable[..., Any]
 
-_OPTIONAL_PARAMETERS = ("input", "context", "references")
+_BY_POSITION = ("output", "reference")
+_BY_NAME = ("input", "context", "references", "row")
 
 
 class CustomMetric:
@@ -30,16 +32,19 @@ class CustomMetric:
         # One thread: the function may block, and need not be thread-safe.
         self._thread = ThreadPoolExecutor(max_workers=1)
 
-    async def score(self, cases: Sequence[Case]) -> list[float]:
-        scores: list[float] = []
+    async def score(self, cases: Sequence[Case]) -> list[Score]:
+        scores: list[Score] = []
         for batch in in_batches(cases):
             scores += await asyncio.gather(*map(self._best, batch))
         return scores
 
-    async def _best(self, case: Case) -> float:
+    async def _best(self, case: Case) -> Score:
+        wanted = self._wanted.values()
         # A function that takes all the references combines them itself.
-        references = case.references[:1] if "references" in self._wanted else case.references
-        return max([self._checked(await self._call(case, text)) for text in references or [""]])
+        each = "reference" in wanted and "references" not in wanted
+        references = (case.references if each else case.references[:1]) or [""]
+        scores = [self._read(await self._call(case, text)) for text in references]
+        return max(scores, key=lambda score: score.value)
 
     async def _call(self, case: Case, reference: str) -> Any:
         value = await asyncio.wrap_future(self._thread.submit(self._start, case, reference))
@@ -47,10 +52,13 @@ class CustomMetric:
             return await value if inspect.isawaitable(value) else value
 
     def _start(self, case: Case, reference: str) -> Any:
-        extras = {name: getattr(case, name) for name in self._wanted}
+        # A copy, so that what a function does to its row is not seen by the next call.
+        given = dict(case) | {"reference": reference, "row": deepcopy(case.row)}
+        positional = [given[what] for at, what in self._wanted.items() if isinstance(at, int)]
+        named = {at: given[what] for at, what in self._wanted.items() if isinstance(at, str)}
         # Caught in the thread, because a StopIteration cannot cross to the event loop.
         with self._explaining_errors():
-            return self._function(case.output, reference, **extras)
+            return self._function(*positional, **named)
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
@@ -61,6 +69,17 @@ class CustomMetric:
                 f"the metric '{self._name}' raised {_describe(error)}; fix the function"
             ) from error
 
+    def _read(self, result: Any) -> Score:
+        value, feedback = result, None
+        if isinstance(result, tuple | list) and len(result) == 2:
+            if isinstance(result[1], str | None):
+                value, feedback = result
+        elif isinstance(result, Mapping) and "score" in result:
+            value, feedback = result["score"], result.get("feedback")
+        elif hasattr(result, "score"):
+            value, feedback = result.score, getattr(result, "feedback", None)
+        return Score(value=self._checked(value), feedback=str(feedback or "").strip())
+
     def _checked(self, value: Any) -> float:
         if getattr(value, "shape", None) == ():  # a NumPy or PyTorch scalar
             value = value.item()
@@ -70,7 +89,8 @@ class CustomMetric:
             return float(value)
         shown = " ".join(reprlib.repr(value).split())
         raise InputError(
-            f"the metric '{self._name}' returned {shown}; return a number from 0 to 100, or a bool"
+            f"the metric '{self._name}' returned {shown}; "
+            "return, alone or with a feedback text, a number from 0 to 100 or a bool"
         )
 
 
@@ -103,19 +123,39 @@ def function_name(function: Function) -> str:
     return str(getattr(unwrapped(function), "__name__", type(function).__name__))
 
 
-def wanted_parameters(function: Function) -> list[str]:
-    """Which fields of a case the function asks for. Refuses one that cannot be called."""
+def wanted_parameters(function: Function) -> dict[int | str, str]:
+    """What to pass at each position and under each name. Refuses a function that wants more.
+
+    A parameter that is named after a part of the case gets it. The first two others get the output
+    and the reference.
+    """
     try:
         signature = inspect.signature(function)
-        wanted = [name for name in _OPTIONAL_PARAMETERS if name in signature.parameters]
-        signature.bind("output", "reference", **dict.fromkeys(wanted))
+    except ValueError:  # compiled functions may have no signature
+        return dict(enumerate(_BY_POSITION))
+    wanted: dict[int | str, str] = {}
+    unplaced = list(_BY_POSITION)
+    for position, (name, parameter) in enumerate(signature.parameters.items()):
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            wanted |= dict(enumerate(unplaced, position))
+            unplaced = []
+        elif name in _BY_NAME:
+            by_position = unplaced and parameter.kind < parameter.KEYWORD_ONLY
+            wanted[position if by_position else name] = name
+        elif position > 1 and parameter.default is not parameter.empty and name not in unplaced:
+            unplaced = []  # A setting of the function's own, as in `f(output, row, strict=False)`.
+        elif unplaced and parameter.kind < parameter.KEYWORD_ONLY:
+            wanted[position] = unplaced.pop(0)
+    try:
+        if "output" not in wanted.values():
+            raise TypeError("it takes no output")
+        names = [at for at in wanted if isinstance(at, str)]
+        signature.bind(*range(len(wanted) - len(names)), **dict.fromkeys(names))
     except TypeError as error:
         raise InputError(
             f"the metric '{function_name(function)}' cannot be called ({error}); give it the "
-            f"parameters output, reference, then any of {', '.join(_OPTIONAL_PARAMETERS)}"
+            f"parameter output, then any of reference, {', '.join(_BY_NAME)}"
         ) from error
-    except ValueError:  # compiled functions may have no signature
-        return []
     return wanted
 
 

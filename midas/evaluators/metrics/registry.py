@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-from midas.config.metrics import NeuralConfig
+from midas.config.metrics import FieldsConfig, NeuralConfig
 from midas.errors import InputError, missing_extra, suggest
 from midas.evaluators.metrics import custom
 from midas.evaluators.metrics.base import BestReference, Metric
@@ -29,14 +29,17 @@ _COMPARISONS = {
     "accuracy": ("answers", "accuracy"),
 }
 # `judge` and `format` need a run's Scorer agent and house rules, so they are not loaded here.
-NAMES = (*_COMPARISONS, "bleu", *sorted(NEURAL), "judge", "format")
+NAMES = (*_COMPARISONS, "bleu", "fields", *sorted(NEURAL), "judge", "format")
+_WITHOUT_REFERENCE = ("judge", "format", "faithfulness")
 
 _ENGLISH_MODEL = "FacebookAI/roberta-large"
 _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _LANGUAGE_SAMPLE = 200
 
 
-def load_metric(spec: MetricSpec, neural: NeuralConfig) -> Metric:
+def load_metric(
+    spec: MetricSpec, neural: NeuralConfig, fields: FieldsConfig | None = None
+) -> Metric:
     """The metric, ready to score. A neural one loads its model now."""
     check_metric(spec)
     spec = resolve(spec)
@@ -46,6 +49,10 @@ def load_metric(spec: MetricSpec, neural: NeuralConfig) -> Metric:
         from midas.evaluators.metrics.bleu import Bleu
 
         return Bleu()
+    if spec == "fields":
+        from midas.evaluators.metrics.fields import Fields
+
+        return Fields(fields or FieldsConfig())
     if spec == "bertscore":
         from midas.evaluators.metrics.bertscore import BertScore
 
@@ -67,6 +74,20 @@ def check_metric(spec: MetricSpec) -> None:
         raise InputError(f"unknown metric '{spec}'; {suggest(spec, NAMES)}")
     elif spec in NEURAL and not all(map(find_spec, ("torch", "transformers", "bert_score"))):
         raise missing_extra(f"the metric '{spec}'")
+
+
+def wants_row(spec: MetricSpec) -> bool:
+    """Whether the metric reads all of a row's columns, which rows then have to keep."""
+    spec = resolve(spec)
+    return not isinstance(spec, str) and "row" in custom.wanted_parameters(spec).values()
+
+
+def needs_reference(spec: MetricSpec) -> bool:
+    """Whether the metric has nothing to say of a row without a reference."""
+    spec = resolve(spec)
+    if isinstance(spec, str):
+        return spec not in _WITHOUT_REFERENCE
+    return not {"reference", "references"}.isdisjoint(custom.wanted_parameters(spec).values())
 
 
 def resolve(spec: MetricSpec) -> MetricSpec:

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from midas.config.metrics import NeuralConfig
-from midas.evaluators.metrics.base import Case
+from midas.evaluators.metrics.base import Case, Score
 from midas.evaluators.metrics.registry import load_metric
 
 
@@ -13,6 +13,6 @@ def score():
 
     def score_one(spec, output, *references, input="", context=""):
         case = Case(input=input, output=output, references=references, context=context)
-        return asyncio.run(load_metric(spec, NeuralConfig()).score([case]))[0]
+        return Score.of(asyncio.run(load_metric(spec, NeuralConfig()).score([case]))[0]).value
 
     return score_one

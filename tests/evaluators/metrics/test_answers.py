@@ -64,9 +64,24 @@ def test_the_chosen_letter(output, letter):
     assert [choice for choice in "ABCD" if accuracy(output, choice)] == ([letter] if letter else [])
 
 
-def test_accuracy_on_labels_is_exact_match():
-    assert accuracy("Billing.", "billing") == 100
-    assert accuracy("B", "billing") == 0
+@pytest.mark.parametrize("output", ["Billing.", '"billing"', "**BILLING**", " `billing`\n"])
+def test_a_label_is_right_in_any_case_and_wrapping(output):
+    assert accuracy(output, "billing") == 100
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["C", "C++", "C#", "R"],
+        ["A+", "A", "A-", "B+", "B", "B-"],
+        ["-1", "1", "1.5", "15", ".5", "5"],
+        ["billing", "not billing", "B", "the billing"],
+        ["+", "-", "?", "!", "好评", "差评"],
+    ],
+)
+def test_labels_that_look_alike_differ(labels):
+    for reference in labels:
+        assert [label for label in labels if accuracy(label, reference)] == [reference]
 
 
 @settings(derandomize=True, deadline=None)

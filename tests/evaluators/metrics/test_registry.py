@@ -11,7 +11,10 @@ ENGLISH = ["The printer is out of paper and does not work.", "Invoice 2291"]
 GERMAN = ["Der Drucker hat kein Papier und ist nicht bereit."]
 
 
-@pytest.mark.parametrize("name", sorted({*registry.NAMES} - registry.NEURAL - {"judge", "format"}))
+ON_TEXT = {*registry.NAMES} - registry.NEURAL - {"judge", "format", "fields"}
+
+
+@pytest.mark.parametrize("name", sorted(ON_TEXT))
 def test_scores_run_from_0_to_100(score, name):
     assert score(name, "printer out of paper", "late invoice", "printer out of paper") == 100
     assert score(name, "", "printer out of paper") == 0
