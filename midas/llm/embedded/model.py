@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from midas.errors import InputError
 from midas.llm.embedded.files import locate
 from midas.llm.embedded.request import Completion, Request
-from midas.llm.embedded.tuning import keep_freed_memory, shorten_spinning
+from midas.llm.embedded.tuning import keep_few_kernels, keep_freed_memory, shorten_spinning
 
 if TYPE_CHECKING:
     from midas.llm.embedded.engine import Engine
@@ -53,6 +53,7 @@ class EmbeddedModel:
 
 def _load_engine(folder: Path) -> "Engine":
     shorten_spinning()
+    keep_few_kernels()
     keep_freed_memory()
     from midas.llm.embedded.engine import Engine
 

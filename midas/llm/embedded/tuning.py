@@ -17,6 +17,12 @@ def shorten_spinning() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
+def keep_few_kernels() -> None:
+    """oneDNN keeps a kernel for each shape, and most passes bring new shapes."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from returning each layer's tensors to the kernel and faulting them in again."""
     if platform.libc_ver()[0] == "glibc":
