@@ -1,20 +1,19 @@
 """Write a table again with the winning prompt's output for every row."""
 
-from contextlib import aclosing
+from collections.abc import Iterable
+from contextlib import aclosing, closing
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from midas.config.data import DataConfig
-from midas.data.loading import RowReader
-from midas.data.writing import Writer, check_fits, open_writer
-from midas.deploy.batch import Batch, BatchProgress, Deployment, Report, in_order
-from midas.deploy.destination import Destination
-from midas.deploy.outputs import OutputWriter
-from midas.errors import InputError, RunError
-from midas.text import fingerprint
-
-_ADDED_COLUMNS = ("output", "broken_rules", "error")
+from midas.data.tables import Table
+from midas.data.writing import check_fits
+from midas.deploy import review
+from midas.deploy.batch import BatchProgress, Report, in_order
+from midas.deploy.deployment import Deployment
+from midas.deploy.destination import Destination, Written
+from midas.deploy.outputs import COLUMNS, NO_INPUT, Output, OutputWriter
+from midas.deploy.snapshot import Spool, snapshot_of
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,13 @@ class Applied(BatchProgress):
     columns: tuple[str, ...]
     """The names given to the columns of outputs, broken rules and errors."""
     breaking_rules: int
+    carried_over: int
+    """Outputs with a name or number from an example. They count as breaking a rule."""
     guarded_cells: int
     """Cells of a CSV or TSV file that got an apostrophe, so as not to be read as formulas."""
     stopped_because: str
     resumable: bool
-    """Whether the same call could fill gaps."""
+    """Whether the answers are kept, so that the same call pays only for the gaps."""
 
 
 async def apply_to_file(
@@ -41,67 +42,43 @@ async def apply_to_file(
     report: Report | None,
 ) -> Applied:
     destination = Destination(out, data.source)
-    with destination.claimed(overwrite=overwrite):
-        # Read through first, so that a bad table costs nothing.
-        reader = RowReader(data, data.source, references=False)
-        size = sum(1 for _ in reader)
-        check_fits(out, reader.table)
+    with (
+        destination.claimed(overwrite=overwrite),
+        snapshot_of(data, references=False) as snapshot,
+        closing(Spool[Output]()) as outputs,
+    ):
+        check_fits(out, snapshot.table)
         async with (
-            deployment.batch(size, journal=destination.journal) as batch,
+            deployment.batch(len(snapshot.rows), journal=destination.journal) as batch,
             batch.reporting(report),
         ):
             writer = OutputWriter(deployment, batch, repair=repair)
-            applied = await _write_file(reader, writer, batch, destination)
-        if applied.resumable:
-            destination.leave_open(applied.rows - applied.failed)
+            async with aclosing(in_order(snapshot.rows, writer.write, batch.slots)) as answered:
+                async for _, output in answered:
+                    outputs.append(output)
+                    batch.count(failed=bool(output.error))
+            done = await batch.progress()
+        destination.require_progress(done.rows - done.failed, batch.stop)
+        written = _write(destination, snapshot.table, outputs)
+        if resumable := any(output.error not in ("", NO_INPUT) for output in outputs):
+            destination.leave_open(done.rows - done.failed)
         else:
             destination.finish()
-    return applied
+        return Applied(
+            **vars(done),
+            columns=written.columns[: len(COLUMNS)],
+            breaking_rules=sum(bool(output.broken_rules) for output in outputs),
+            carried_over=sum(bool(output.carried_over) for output in outputs),
+            guarded_cells=written.guarded_cells,
+            stopped_because=batch.stop.message if batch.stop else "",
+            resumable=resumable,
+        )
 
 
-async def _write_file(
-    reader: RowReader, writer: OutputWriter, batch: Batch, destination: Destination
-) -> Applied:
-    table, path = reader.table, destination.path
-    added = tuple(_unused(name, table.columns) for name in _ADDED_COLUMNS)
-    try:
-        with open_writer(path, [*table.columns, *added], like=table) as file:
-            breaking_rules = await _write_rows(reader, writer, batch, file)
-            done = await batch.progress()
-            # A stopped attempt does not reach the later rows that an earlier one has answered.
-            if batch.stop and done.rows - done.failed <= destination.earlier_outputs:
-                raise RunError(f"nothing new was written to {path}: {batch.stop.message}")
-    except OSError as error:
-        raise RunError(
-            f"cannot write {path} ({error.strerror}): the same command goes on"
-        ) from None
-    except InputError as error:
-        error.add_note("Keep the name before the suffix, and nothing is paid for twice")
-        raise
-    return Applied(
-        **vars(done),
-        columns=added,
-        breaking_rules=breaking_rules,
-        guarded_cells=file.guarded_cells,
-        stopped_because=batch.stop.message if batch.stop else "",
-        resumable=batch.worth_repeating,
-    )
-
-
-async def _write_rows(reader: RowReader, writer: OutputWriter, batch: Batch, file: Writer) -> int:
-    """Gives the number of outputs that break a house rule."""
-    added, breaking_rules = file.columns[-len(_ADDED_COLUMNS) :], 0
-    async with aclosing(in_order(reader, lambda pair: writer.write(pair[1]), batch.slots)) as done:
-        async for (record, _), output in done:
-            cells = (output.text, "\n".join(output.broken_rules), output.error)
-            file.write(record | dict(zip(added, cells, strict=True)))
-            batch.count(failed=bool(output.error))
-            breaking_rules += bool(output.broken_rules)
-    return breaking_rules
-
-
-def _unused(name: str, columns: list[str]) -> str:
-    """The user's own column of that name is kept, so ours gets a number."""
-    taken = set(map(fingerprint, columns))
-    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
-    return next(each for each in names if each not in taken)
+def _write(destination: Destination, table: Table, outputs: Iterable[Output]) -> Written:
+    cells = (output.cells for output in outputs)
+    if not destination.is_workbook:
+        return destination.write(table, COLUMNS, cells)
+    names = (*COLUMNS, review.CORRECTION, review.COMMENT, review.CHECKSUM)
+    for_review = ((*each, "", "", review.checksum(each[0])) for each in cells)
+    return destination.write(table, names, for_review, hidden=[review.CHECKSUM])

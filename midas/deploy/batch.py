@@ -3,29 +3,17 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from midas.config.models import ModelsConfig, Role
-from midas.config.run import BudgetConfig, MetricSpec, RayConfig
+from midas.config.run import RayConfig
 from midas.llm.calls import Usage
 from midas.mailbox import Failure, ReplyT, Request
-from midas.prompt.template import Prompt, with_placeholders
 from midas.runtime.backends import in_process, on_ray
 from midas.runtime.dispatcher import GetStatus
-from midas.runtime.workers import (
-    JobSpec,
-    WorkerKind,
-    Workers,
-    check_models,
-    or_stop,
-    running_workers,
-)
-from midas.store.folder import JOURNAL, LOG, StoredRun
+from midas.runtime.workers import Backend, WorkerKind, Workers, or_stop
 
 ItemT = TypeVar("ItemT")
 DoneT = TypeVar("DoneT")
@@ -35,6 +23,7 @@ ROWS_WORTH_RAY = 200
 # Finished rows wait in memory behind a slow one, up to this many.
 _MOST_WAITING = 8192
 _TICK_SECONDS = 0.25
+NOT_DONE = "not done: the job stopped early"
 
 
 @dataclass(frozen=True)
@@ -53,28 +42,34 @@ Report = Callable[[BatchProgress], None]
 class Batch:
     """Asks the workers about rows and counts them, until a cap or a fatal failure stops it."""
 
-    def __init__(self, workers: Workers, total: int, minutes: float | None) -> None:
+    def __init__(
+        self, workers: Workers, total: int, minutes: float | None, after: "Batch | None" = None
+    ) -> None:
+        """A batch `after` another is part of the same job: the count and the clock run on."""
         self.slots = workers.slots
         self.stop: Failure | None = None
-        self.worth_repeating = False
+        self.worth_repeating: bool = after.worth_repeating if after else False
         """Whether a request failed that might succeed another time."""
         self._mailboxes = workers.mailboxes
         self._total = total
-        self._rows = self._failed = 0
+        self._rows: int = after._rows if after else 0
+        self._failed: int = after._failed if after else 0
         self._clock = asyncio.get_running_loop().time
-        self._deadline = self._clock() + 60 * (minutes or math.inf)
+        allowed = 60 * (minutes or math.inf)
+        self._deadline: float = after._deadline if after else self._clock() + allowed
 
     async def ask(self, kind: WorkerKind, request: Request[ReplyT]) -> ReplyT | Failure:
         if self._clock() > self._deadline:
             self.stop = self.stop or Failure(kind="budget", message="the time is up")
         if self.stop:
             self.worth_repeating = True
-            return self.stop
+            return _unanswered(self.stop)
         reply = await self._mailboxes[kind].ask(request)
         if isinstance(reply, Failure):
-            self.worth_repeating |= reply.kind != "too_long"
+            self.worth_repeating |= reply.kind not in ("too_long", "refused")
             if reply.kind in ("fatal", "budget"):
                 self.stop = self.stop or reply
+                return _unanswered(reply)
         return reply
 
     def count(self, *, failed: bool) -> None:
@@ -105,62 +100,14 @@ class Batch:
             await asyncio.sleep(_TICK_SECONDS)
 
 
-@dataclass(frozen=True)
-class Deployment:
-    """A run, with the models, the caps and the cluster that it is used with now."""
-
-    run: StoredRun
-    models: ModelsConfig
-    budget: BudgetConfig
-    ray: RayConfig
-
-    @property
-    def winner(self) -> Prompt:
-        return _without_pool(self.run.result.prompt)
-
-    def given(self, text: str) -> Prompt:
-        """A prompt that the user gives in the winner's place."""
-        template = with_placeholders(text, context=bool(self.run.config.data.context))
-        return Prompt(template=template, answer_tag=self.winner.answer_tag)
-
-    @asynccontextmanager
-    async def batch(
-        self,
-        rows: int,
-        *,
-        journal: Path | None = None,
-        metrics: Mapping[str, MetricSpec] | None = None,
-    ) -> AsyncIterator[Batch]:
-        """Without a `journal`, the answers are forgotten when the block ends."""
-        worth_ray = rows > ROWS_WORTH_RAY or (rows > 1 and self.ray.address)
-        with TemporaryDirectory(prefix="midas-") as scratch:
-            spec = self._spec(journal or Path(scratch, JOURNAL), Path(scratch, LOG), metrics or {})
-            check_models(spec.models_in_use, spec.ray)
-            async with running_workers(spec, on_ray if worth_ray else in_process) as workers:
-                yield Batch(workers, rows, self.budget.minutes)
-
-    def _spec(self, journal: Path, log: Path, metrics: Mapping[str, MetricSpec]) -> JobSpec:
-        setup = self.run.setup
-        roles: tuple[Role, ...] = ("generator", "scorer") if "judge" in metrics else ("generator",)
-        return JobSpec(
-            models=self.models,
-            roles=roles,
-            max_tokens=self.models.of("generator").max_tokens or setup.max_tokens,
-            examples=setup.splits.examples,
-            journal=journal.resolve(),
-            log=log,
-            budget=self.budget,
-            ray=self.ray,
-            policy=self.run.state.policy,
-            metrics=metrics,
-            judge=self.run.config.judge,
-            neural=setup.neural,
-        )
+def backend_for(rows: int, ray: RayConfig) -> Backend:
+    return on_ray if rows > ROWS_WORTH_RAY or (rows > 1 and ray.address) else in_process
 
 
-def _without_pool(prompt: Prompt) -> Prompt:
-    """The pool would travel with every request."""
-    return Prompt(**prompt.model_dump())
+def _unanswered(stop: Failure) -> Failure:
+    """What stopped the job may be one row's error, which is not put on the others."""
+    message = f"not done: {stop.message}" if stop.kind == "budget" else NOT_DONE
+    return Failure(kind=stop.kind, message=message)
 
 
 async def in_order(

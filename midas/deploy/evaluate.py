@@ -1,164 +1,155 @@
-"""Score a prompt on new data, with intervals and a breakdown."""
+"""Score a prompt on new data, alone or against another run, prompt or model."""
 
-from collections import defaultdict
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import aclosing
-from statistics import fmean
+from contextlib import ExitStack, aclosing, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from midas.config.data import DataConfig
-from midas.config.run import MetricSpec
-from midas.data.cells import readable
-from midas.data.loading import RowReader
-from midas.data.splits import row_keys
-from midas.data.templates import find_column, require_column
-from midas.deploy.batch import Batch, Deployment, Report, in_order
+from midas.data.writing import check_fits
+from midas.deploy import answers
+from midas.deploy.batch import NOT_DONE, Batch, Report, in_order
+from midas.deploy.deployment import Deployment
+from midas.deploy.destination import Destination
+from midas.deploy.evaluation import Evaluation
+from midas.deploy.outputs import COLUMNS, Output, checked
+from midas.deploy.sample import Sample, Selection, sample_of
+from midas.deploy.scorecard import Scorecard
+from midas.deploy.scoring import Scoring
 from midas.errors import InputError, RunError
 from midas.evaluators.messages import Evaluate, Outcome
-from midas.evaluators.objective import Objective
-from midas.frozen import Frozen
 from midas.llm.calls import Usage
 from midas.mailbox import Failure
-from midas.prompt.template import Prompt
 from midas.rows import Row
-from midas.store import settings
-from midas.store.folder import StoredRun
-from midas.verdict.statistics import Interval, mean_interval
-
-_Values = dict[str, list[float]]
-
-
-class Scored(Frozen):
-    """Each metric's mean over some rows, with its 95% interval."""
-
-    rows: int
-    scores: dict[str, float]
-    intervals: dict[str, Interval]
-
-
-class Evaluation(Scored):
-    objective: str
-    groups: dict[str, Scored]
-    failed_rows: int
-    """Rows whose calls failed, or were not made once the job had stopped. They have no score."""
-    skipped_rows: int
-    """Rows without an input or a reference."""
-    learned_rows: int
-    """Rows that the run learned from. They flatter its prompt, so they count only on request."""
-    stopped_because: str
-    usage: Usage
-
-    @property
-    def strict_score(self) -> float:
-        """The objective with failed rows as 0, so that failures cannot help to pass a check."""
-        return self.scores[self.objective] * self.rows / (self.rows + self.failed_rows)
-
-
-class Sample:
-    """The rows of a table that are to be scored, each with its value in the column `by`."""
-
-    def __init__(
-        self, run: StoredRun, data: DataConfig, by: str | None, *, include_learned: bool
-    ) -> None:
-        self._reader = RowReader(data, data.source, also=[by] if by else [])
-        columns, group = self._reader.table.columns, data.group or run.config.data.group
-        self._by = require_column(by, columns) if by else None
-        self._group = find_column(group, columns) if group else None
-        self._learned_keys = run.setup.learned_keys()
-        self._include_learned = include_learned
-        self.skipped = self.learned = 0
-        self.size = sum(1 for _ in self)
-        if not self.size:
-            raise InputError(
-                f"the run learned from all {self.learned:,} rows, which flatter its prompt: "
-                "give newer rows, or --include-learned"
-            )
-
-    def __iter__(self) -> Iterator[tuple[Row, str]]:
-        self.skipped = self.learned = 0
-        for record, row in self._reader:
-            if row is None:
-                self.skipped += 1
-                continue
-            if self._group:
-                row = row.model_copy(update={"group": readable(record[self._group])})
-            learned = bool(row_keys(row) & self._learned_keys)
-            self.learned += learned
-            if self._include_learned or not learned:
-                yield row, (readable(record[self._by]) or "(empty)") if self._by else ""
+from midas.store.folder import JOURNAL, remove_journal
+from midas.style.policy import Policy
 
 
 async def evaluate_prompt(
-    deployment: Deployment,
-    sample: Sample,
-    text: str | None,
-    metrics: Sequence[MetricSpec],
+    own: Deployment,
+    rival: Deployment | None,
+    selection: Selection,
+    scoring: Scoring,
+    *,
+    out: Path | None,
+    overwrite: bool,
     report: Report | None,
 ) -> Evaluation:
-    objective, named = _scoring(deployment.run, metrics)
-    prompt = deployment.winner if text is None else deployment.given(text)
-    async with deployment.batch(sample.size, metrics=named) as batch, batch.reporting(report):
-        overall, groups = await _score_rows(batch, sample, prompt, objective, tuple(named))
-        done = await batch.progress()
-    return Evaluation(
-        **dict(_scored(overall)),
-        objective=objective.name,
-        groups={name: _scored(groups[name]) for name in sorted(groups) if name},
-        failed_rows=done.failed,
-        skipped_rows=sample.skipped,
-        learned_rows=sample.learned,
-        stopped_because=batch.stop.message if batch.stop else "",
-        usage=done.usage,
-    )
+    sides = [own, rival] if rival else [own]
+    destination = Destination(out, selection.data.source) if out else None
+    with ExitStack() as stack:
+        sample = stack.enter_context(sample_of(sides, selection))
+        scoring.check_thresholds(sample.rows())
+        if rival:
+            await rival.check()
+        if destination:
+            check_fits(destination.path, sample.table)
+            stack.enter_context(destination.claimed(overwrite=overwrite))
+            journal = destination.journal
+        else:
+            journal = stack.enter_context(_journal_in_run(own, sample))
+        cards = [
+            stack.enter_context(closing(Scorecard(side.model.model, sample, scoring)))
+            for side in sides
+        ]
+        batch, usage = await _score_sides(sides, cards, sample, scoring, journal, report)
+        # Otherwise a nightly check with one bad row would never ask the model again.
+        resumable = batch.worth_repeating if destination else batch.stop is not None
+        if destination:
+            scored = sum(len(card.outcomes) - len(card.failures) for card in cards)
+            destination.require_progress(scored, batch.stop)
+            _write(destination, sample, cards, own.run.state.policy)
+            if resumable:
+                destination.leave_open(scored)
+        if not resumable:
+            remove_journal(journal)
+        return Evaluation(
+            **dict(cards[0].side()),
+            objective=scoring.objective.name,
+            groups=cards[0].breakdown(),
+            skipped_rows=sample.skipped,
+            learned_rows=sample.learned,
+            against=cards[0].against(cards[1]) if rival and not batch.stop else None,
+            shortfalls=tuple(cards[0].shortfalls()),
+            stopped_because=batch.stop.message if batch.stop else "",
+            resumable=resumable and journal.exists() and journal.name != JOURNAL,
+            usage=usage,
+        )
 
 
-def _scoring(
-    run: StoredRun, metrics: Sequence[MetricSpec]
-) -> tuple[Objective, dict[str, MetricSpec]]:
-    if metrics:
-        named = settings.metrics_by_name([metrics] if isinstance(metrics, str) else [*metrics])
-        return Objective(weights={next(iter(named)): 1}), named
-    objective = run.state.status.objective or Objective(weights={"rouge1": 1})
-    own = [*settings.objective_specs(run.config), *run.config.metrics]
-    try:
-        named = settings.metrics_by_name([*own, *settings.REPORTED_METRICS])
-    except InputError as error:
-        raise InputError(
-            "a metric of this run cannot be loaded here: work in the folder of its module, "
-            f"or name the metrics to use ({str(error).partition(';')[0]})"
-        ) from None
-    return objective, {name: name for name in objective.weights} | named
+@contextmanager
+def _journal_in_run(own: Deployment, sample: Sample) -> Iterator[Path]:
+    """Where the run's folder is read-only, or the same job is under way, a passing one serves."""
+    job = hashlib.sha256(json.dumps([own.prompt.id, own.model.model, own.model.endpoint]).encode())
+    for row in sample.rows():
+        job.update(row.input.encode())
+    journal = own.run.folder / f"evaluate-{job.hexdigest()[:10]}{answers.SUFFIX}"
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(answers.claimed(journal, journal))
+        except InputError:
+            journal = Path(stack.enter_context(TemporaryDirectory(prefix="midas-")), JOURNAL)
+        yield journal
 
 
-async def _score_rows(
-    batch: Batch, sample: Sample, prompt: Prompt, objective: Objective, metrics: tuple[str, ...]
-) -> tuple[_Values, dict[str, _Values]]:
-    async def evaluate(pair: tuple[Row, str]) -> Outcome | Failure:
-        request = Evaluate(prompt=prompt, row=pair[0], metrics=metrics, phase="final")
-        return await batch.ask("evaluator", request)
+async def _score_sides(
+    sides: Sequence[Deployment],
+    cards: Sequence[Scorecard],
+    sample: Sample,
+    scoring: Scoring,
+    journal: Path,
+    report: Report | None,
+) -> tuple[Batch, Usage]:
+    """One side after the other, under one journal and so under one budget."""
+    batch: Batch | None = None
+    for at, (side, card) in enumerate(zip(sides, cards, strict=True)):
+        opening = side.batch(
+            len(sample) * len(sides), journal=journal, metrics=scoring.metrics, after=batch
+        )
+        async with opening as batch, batch.reporting(report):
+            work = partial(_evaluate, batch, side, tuple(scoring.metrics))
+            async with aclosing(in_order(sample.rows(at), work, batch.slots)) as outcomes:
+                async for row, outcome in outcomes:
+                    card.add(row.id, outcome)
+                    batch.count(failed=isinstance(outcome, Failure))
+            usage = (await batch.progress()).usage
+        if not card.scores and not (at and batch.stop):
+            failure = batch.stop or next(iter(card.failures.values()))
+            whose = " on the other side" * at
+            raise RunError(f"no row could be scored{whose}: {failure.message}")
+        if batch.stop:
+            break
+    assert batch is not None
+    return batch, usage
 
-    overall: _Values = defaultdict(list)
-    groups: dict[str, _Values] = defaultdict(lambda: defaultdict(list))
-    async with aclosing(in_order(sample, evaluate, batch.slots)) as outcomes:
-        async for (_, group), outcome in outcomes:
-            batch.count(failed=isinstance(outcome, Failure))
-            if isinstance(outcome, Failure):
-                last_failure = outcome.message
-                continue
-            for name, score in ({objective.name: objective.of(outcome)} | outcome.scores).items():
-                overall[name].append(score)
-                groups[group][name].append(score)
-    if not overall:
-        raise RunError(f"no row could be scored: {last_failure}")
-    return overall, groups
+
+async def _evaluate(
+    batch: Batch, side: Deployment, metrics: tuple[str, ...], row: Row
+) -> Outcome | Failure:
+    request = Evaluate(prompt=side.prompt, row=row, metrics=metrics, phase="final")
+    return await batch.ask("evaluator", request)
 
 
-def _scored(values: _Values) -> Scored:
-    def within_scale(scores: list[float]) -> Interval:
-        low, high = mean_interval(scores) if len(scores) > 1 else (0, 100)
-        return max(0, low), min(100, high)
+def _write(
+    destination: Destination, sample: Sample, cards: Sequence[Scorecard], policy: Policy
+) -> None:
+    """The columns of `apply`, and one for each score. A record that was left out says why."""
+    metrics = list(cards[0].scores)
 
-    return Scored(
-        rows=len(next(iter(values.values()))),
-        scores={name: fmean(scores) for name, scores in values.items()},
-        intervals={name: within_scale(scores) for name, scores in values.items()},
-    )
+    def cells_of(card: Scorecard) -> Iterator[tuple[Any, ...]]:
+        pending = zip(sample.rows(), card.outcomes, strict=False)
+        for id in range(len(sample) + len(sample.left_out)):
+            if id in sample.left_out or not card.outcomes:
+                output = Output(error=sample.left_out.get(id, NOT_DONE))
+            else:
+                row, outcome = next(pending)
+                output = checked(outcome, row, policy)
+            yield *output.cells, *(card.scores.get(name, {}).get(id) for name in metrics)
+
+    prefixes = ["", "against_"][: len(cards)]
+    names = [prefix + name for prefix in prefixes for name in (*COLUMNS, *metrics)]
+    cells = (sum(sides, ()) for sides in zip(*map(cells_of, cards), strict=True))
+    destination.write(sample.table, names, cells)

@@ -4,14 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from midas.agents.messages import Generate, Repair
+from midas.agents.messages import Generate, Generated, Repair
 from midas.data.cells import plain, readable
-from midas.deploy.batch import Batch, Deployment, in_order
+from midas.deploy.batch import Batch, in_order
+from midas.deploy.deployment import Deployment
 from midas.errors import InputError
+from midas.evaluators.messages import Outcome
 from midas.mailbox import Failure
 from midas.rows import Row
+from midas.style.policy import Policy
 
+COLUMNS = ("output", "broken_rules", "error")
 NO_INPUT = "there is no input"
+_CUT_OFF = "the output was cut off at the token limit"
+_CARRIED_OVER = "Copy no name or number from an example: {words}"
 
 
 @dataclass(frozen=True)
@@ -21,13 +27,20 @@ class Output:
     text: str = ""
     broken_rules: tuple[str, ...] = ()
     error: str = ""
+    carried_over: tuple[str, ...] = ()
+    """Names and numbers from an example that the input lacks. They are a broken rule too."""
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        """For `COLUMNS`."""
+        return self.text, "\n".join(self.broken_rules), self.error
 
 
 class OutputWriter:
     """Writes one row's output, and with `repair` asks once more if it breaks a house rule."""
 
     def __init__(self, deployment: Deployment, batch: Batch, *, repair: bool) -> None:
-        self._prompt = deployment.winner
+        self._prompt = deployment.prompt
         self._policy = deployment.run.state.policy
         self._batch = batch
         self._repair = repair
@@ -44,13 +57,17 @@ class OutputWriter:
 
     async def _attempt(self, row: Row, repair: Repair | None) -> Output:
         request = Generate(prompt=self._prompt, row=row, phase="final", repair=repair)
-        reply = await self._batch.ask("generator", request)
-        if isinstance(reply, Failure):
-            return Output(error=reply.message)
-        broken = tuple(self._policy.violations(reply.output, row.input))
-        if reply.cut_off:
-            return Output(reply.output, broken, "the output was cut off at the token limit")
-        return Output(reply.output, broken, "" if reply.output else "the output is empty")
+        return checked(await self._batch.ask("generator", request), row, self._policy)
+
+
+def checked(reply: Generated | Outcome | Failure, row: Row, policy: Policy) -> Output:
+    if isinstance(reply, Failure):
+        return Output(error=reply.message)
+    broken = tuple(policy.violations(reply.output, row.input))
+    if reply.carried_over:
+        broken += (_CARRIED_OVER.format(words=", ".join(reply.carried_over)),)
+    error = _CUT_OFF if reply.cut_off else "" if reply.output else "the output is empty"
+    return Output(reply.output, broken, error, reply.carried_over)
 
 
 async def write_texts(

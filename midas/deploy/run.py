@@ -5,14 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from midas.config.data import DataConfig
-from midas.config.models import ModelConfig
 from midas.config.run import BudgetConfig, MetricSpec, RayConfig, validated
 from midas.deploy.apply import Applied, apply_to_file
-from midas.deploy.batch import Deployment, Report
-from midas.deploy.evaluate import Evaluation, Sample, evaluate_prompt
+from midas.deploy.batch import Report
+from midas.deploy.deployment import Deployment, Model
+from midas.deploy.evaluate import evaluate_prompt
+from midas.deploy.evaluation import Evaluation
 from midas.deploy.export import Export, ExportFormat, export_run
 from midas.deploy.new_data import Data, check_style, read_like
 from midas.deploy.outputs import NO_INPUT, Output, write_texts
+from midas.deploy.sample import Selection
+from midas.deploy.scoring import Scoring, Thresholds
 from midas.errors import InputError, RunError
 from midas.result import Result
 from midas.runtime.blocking import run_blocking
@@ -28,21 +31,18 @@ class Run:
         self,
         folder: str | Path,
         *,
-        model: ModelConfig | dict[str, Any] | str | None = None,
+        model: Model | None = None,
         budget: BudgetConfig | dict[str, float] | None = None,
         ray: RayConfig | dict[str, Any] | None = None,
     ) -> None:
         self._stored = StoredRun(folder)
-        models = self._stored.config.models
-        if model:
-            other = validated(ModelConfig, {"model": model} if isinstance(model, str) else model)
-            models = models.with_generator(other)
-        self._deployment = Deployment(
+        own = Deployment(
             self._stored,
-            models,
+            self._stored.config.models,
             validated(BudgetConfig, budget or {}),
             self._stored.config.ray if ray is None else validated(RayConfig, ray),
         )
+        self._deployment = own.with_model(model) if model else own
 
     @property
     def result(self) -> Result:
@@ -109,14 +109,30 @@ class Run:
         data: Data,
         *,
         prompt: str | None = None,
+        against: "Run | Path | Model | None" = None,
         metrics: Sequence[MetricSpec] = (),
+        fail_under: Thresholds | None = None,
         by: str | None = None,
         include_learned: bool = False,
+        out: str | Path | None = None,
+        overwrite: bool = False,
         on_progress: Report | None = None,
     ) -> Evaluation:
-        """`prompt` replaces the winner. The first of `metrics` replaces the run's objective."""
-        sample = Sample(self._stored, self.data(data), by, include_learned=include_learned)
-        return await evaluate_prompt(self._deployment, sample, prompt, metrics, on_progress)
+        """`prompt` replaces the winner. The first of `metrics` replaces the run's objective.
+
+        `against` is a run, a prompt or a model. After a stop, the same call goes on.
+        """
+        own = self._deployment if prompt is None else self._deployment.with_prompt(prompt)
+        given = against._deployment if isinstance(against, Run) else against
+        return await evaluate_prompt(
+            own,
+            None if given is None else own.rival(given),
+            Selection(self.data(data), by, include_learned),
+            Scoring.of(self._stored, metrics, fail_under),
+            out=None if out is None else Path(out),
+            overwrite=overwrite,
+            report=on_progress,
+        )
 
     def export(self, format: ExportFormat = "text", *, without_examples: bool = False) -> Export:
         """The prompt for use without this package."""

@@ -1,5 +1,6 @@
 import json
 
+from tests.provider import simulated_reply
 from tests.runs import refusing
 
 
@@ -45,3 +46,25 @@ def test_fail_under_fails_a_low_score_and_failed_rows(midas, finished, provider)
     ran = midas("evaluate run new.csv --fail-under 90")
     assert ran.status == 1
     assert "83.33 with the failed rows as 0, under 90" in ran.err
+
+
+def test_fail_under_tests_each_name_and_refuses_an_unknown_one(midas, finished, provider):
+    assert midas("evaluate run new.csv --fail-under priority=5").status == 2
+    assert midas("evaluate run new.csv --fail-under rouge1=nan").status == 2
+    assert not [seen for seen in provider.seen if "Case 500" in seen.text]
+    provider.reply = lambda seen: f"{simulated_reply(seen)} again"
+    ran = midas("evaluate run new.csv --fail-under 50 --fail-under exact_match=9")
+    assert ran.status == 1
+    assert ran.err.endswith("exact_match is 0.00, under 9.\n")
+    assert midas("evaluate run new.csv --fail-under f1=99 --fail-under f1=1").status == 1
+
+
+def test_against_prints_the_verdict_and_the_worse_rows_and_fails_if_worse(midas, finished):
+    ran = midas("evaluate run new.csv --prompt 'Be vague.' --against run --out scored.csv")
+    assert ran.status == 1
+    assert "Worse than the other: −" in ran.out
+    assert ran.out.count("\nRecord ") == 5
+    assert "  this       Someone wrote in" in ran.out
+    ran = midas("evaluate run new.csv --against 'Be vague.' --json")
+    found = json.loads(ran.out)
+    assert (ran.status, found["against"]["verdict"], found["passed"]) == (0, "better", True)

@@ -1,14 +1,18 @@
 import asyncio
 import os
+import subprocess
+import sys
+import time
 
 import openpyxl
 import pytest
 
 from midas import InputError, Run, RunError
 from midas.data.writing import SUFFIXES
-from midas.deploy import batch
+from midas.deploy import answers, batch, snapshot
+from midas.prompt.template import Examples
 from tests.provider import simulated_reply, tickets
-from tests.runs import read, refusing, save
+from tests.runs import PERFECT, read, refusing, run_won_by, save
 
 NEW = tickets(12, start=500)
 WANTED = [row["reference"] for row in NEW]
@@ -37,7 +41,8 @@ def test_every_format_keeps_all_columns_and_rows_in_order(run, provider, tmp_pat
         out = tmp_path / f"done{target}"
         applied = run.apply(save(tmp_path / f"new{source}", rows), out)
         written = read(out)
-        assert list(written[0]) == [*rows[0], "output", "broken_rules", "error"]
+        for_review = ["correction", "comment", "output_checksum"] * (target == ".xlsx")
+        assert list(written[0]) == [*rows[0], "output", "broken_rules", "error", *for_review]
         assert [{name: each[name] for name in rows[0]} for each in written] == rows
         assert outputs(out) == WANTED
         assert (applied.rows, applied.failed, applied.usage.calls) == (12, 0, 12)
@@ -146,7 +151,7 @@ def test_formulas_stay_text_and_the_apostrophes_are_counted(run, provider, tmp_p
     provider.reply = lambda _: "- a bullet"
     rows = [{"input": "=1+1", "amount": "-3"}]
     assert run.apply(rows, tmp_path / "done.csv").guarded_cells == 2
-    assert list(read(tmp_path / "done.csv")[0].values())[:3] == ["'=1+1", "-3", "'- a bullet"]
+    assert (tmp_path / "done.csv").read_text().splitlines()[1].startswith("'=1+1,-3,'- a bullet,")
 
     assert run.apply(rows, tmp_path / "done.xlsx").guarded_cells == 0
     cells = openpyxl.load_workbook(tmp_path / "done.xlsx").active[2][:3]
@@ -204,3 +209,110 @@ def test_many_rows_go_through_ray(run, monkeypatch, out):
     assert len(backends) == 1
     assert outputs(out) == [row["reference"] for row in rows]
     assert seen[-1].rows == seen[-1].total == seen[-1].usage.calls == len(rows)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_saving_the_input_while_the_job_runs_changes_nothing(run, provider, tmp_path, out, suffix):
+    rows = [row | {"notes": "padding " * 100} for row in tickets(190, start=500)]
+    source = save(tmp_path / f"new{suffix}", rows)
+    saved_later = save(tmp_path / f"later{suffix}", tickets(40, start=900)).read_bytes()
+
+    async def save_in_place(seen, _):
+        if seen.number == 0:
+            source.write_bytes(saved_later)
+
+    provider.intercept = save_in_place
+    Run(run.result.folder, model={"max_concurrency": 2}).apply(source, out)
+    assert [each["input"] for each in read(out)] == [row["input"] for row in rows]
+    assert outputs(out) == [row["reference"] for row in rows]
+
+
+def test_an_input_that_is_saved_while_it_is_read_costs_nothing(run, provider, out, monkeypatch):
+    source, append = save(out.with_name("new.csv"), NEW), snapshot.Spool.append
+    monkeypatch.setattr(
+        snapshot.Spool, "append", lambda *given: (save(source, NEW[:3]), append(*given))
+    )
+    with pytest.raises(InputError, match="changed while it was read"):
+        run.apply(source, out)
+    assert not provider.seen
+
+
+def test_an_output_file_that_is_saved_while_the_job_runs_is_not_replaced(run, provider, out):
+    async def save_over(*_):
+        out.write_text("a colleague's work")
+
+    provider.intercept = save_over
+    with pytest.raises(RunError, match="was saved while this job ran"):
+        run.apply(NEW, out)
+    assert out.rename(out.with_name("theirs.csv")).read_text() == "a colleague's work"
+    assert run.apply(NEW, out).rows == len(provider.seen) == 12
+
+
+def test_two_formats_of_one_name_keep_their_own_answers(folder, provider, out):
+    Run(folder, budget={"calls": 5}).apply(NEW, out)
+    assert Run(folder).apply(tickets(3, start=700), out.with_suffix(".xlsx")).usage.calls == 3
+    assert Run(folder).apply(NEW, out).failed == 0
+    assert len(provider.seen) == 15
+    assert beside(out) == {"done.csv", "done.xlsx"}
+
+
+def as_the_first_release_left_it(out):
+    journal = out.with_name(f"{out.name}.midas-journal").rename(out.with_suffix(".midas-journal"))
+    with answers.opened(journal) as opened:
+        opened.put("owner", "", "")
+
+
+def test_a_journal_without_the_format_in_its_name_serves_the_file_it_was_left_for(
+    folder, provider, out
+):
+    Run(folder, budget={"calls": 5}).apply(NEW, out)
+    as_the_first_release_left_it(out)
+    Run(folder).apply(tickets(3, start=700), out.with_suffix(".xlsx"))
+    assert Run(folder).apply(NEW, out).failed == 0
+    assert len(provider.seen) == 15
+    assert beside(out) == {"done.csv", "done.xlsx"}
+
+
+def test_after_empty_replies_only_those_rows_are_asked_again(run, provider, out):
+    provider.reply = lambda seen: " \n" if "Case 503" in seen.text else simulated_reply(seen)
+    applied = run.apply(NEW, out)
+    assert (applied.failed, applied.resumable) == (1, True)
+
+    provider.reply, calls = simulated_reply, len(provider.seen)
+    assert run.apply(NEW, out).failed == 0
+    assert len(provider.seen) == calls + 1
+    assert outputs(out) == WANTED
+
+
+def test_rows_that_were_never_sent_do_not_get_the_error_that_stopped_the_job(folder, provider, out):
+    provider.intercept = refusing(lambda seen: seen.number >= 3, 401, "the key was withdrawn")
+    applied = Run(folder, model={"max_concurrency": 1}).apply(NEW, out)
+    assert "withdrawn" in applied.stopped_because
+    assert [each["error"] for each in read(out)[3:]] == ["not done: the job stopped early"] * 9
+
+
+def test_a_killed_job_leaves_no_copy_of_the_data(folder, provider, tmp_path, out):
+    async def hang_on_the_last(seen, _):
+        if "Case 511" in seen.text:
+            await asyncio.sleep(60)
+
+    provider.intercept = hang_on_the_last
+    source = save(tmp_path / "new.csv", [row | {"private": "not for the model"} for row in NEW])
+    command = [sys.executable, "-m", "midas", "apply", folder, source, f"--out={out}"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as job:
+        while len(provider.seen) < 12 and job.poll() is None:
+            time.sleep(0.02)
+        job.kill()
+    files = [each for each in tmp_path.rglob("*") if each.is_file()]
+    assert [each for each in files if b"not for the model" in each.read_bytes()] == [source]
+    assert not [each for each in tmp_path.glob(".*") if each.is_dir()]
+
+
+def test_a_number_copied_from_an_example_is_flagged(configure, provider, out):
+    run = Run(run_won_by(configure, PERFECT.but(examples=Examples(mode="fixed", k=1))))
+    shown = run.result.prompt.render("a ticket")[1]["content"].split()[1].rstrip(":")
+    provider.reply = lambda seen: simulated_reply(seen) + f" {shown}" * ("Case 500" in seen.text)
+    assert run.apply(NEW, out).carried_over == 1
+    assert f"from an example: {shown}" in read(out)[0]["broken_rules"]
+    written = run.write_many([row["input"] for row in NEW[:2]])
+    assert [each.carried_over for each in written] == [(shown,), ()]
