@@ -8,12 +8,18 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from midas.config.run import RayConfig
 from midas.llm.calls import Usage
 from midas.mailbox import Failure, ReplyT, Request
 from midas.runtime.backends import in_process, on_ray
 from midas.runtime.dispatcher import GetStatus
-from midas.runtime.workers import Backend, WorkerKind, Workers, or_stop
+from midas.runtime.workers import (
+    JobSpec,
+    WorkerKind,
+    Workers,
+    check_models,
+    or_stop,
+    running_workers,
+)
 
 ItemT = TypeVar("ItemT")
 DoneT = TypeVar("DoneT")
@@ -100,8 +106,12 @@ class Batch:
             await asyncio.sleep(_TICK_SECONDS)
 
 
-def backend_for(rows: int, ray: RayConfig) -> Backend:
-    return on_ray if rows > ROWS_WORTH_RAY or (rows > 1 and ray.address) else in_process
+@asynccontextmanager
+async def running_batch(spec: JobSpec, rows: int, after: Batch | None) -> AsyncIterator[Batch]:
+    check_models(spec.models_in_use, spec.ray)
+    worth_ray = rows > ROWS_WORTH_RAY or (rows > 1 and spec.ray.address)
+    async with running_workers(spec, on_ray if worth_ray else in_process) as workers:
+        yield Batch(workers, rows, spec.budget.minutes, after)
 
 
 def _unanswered(stop: Failure) -> Failure:

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from midas.config.models import EMBEDDED_PREFIX, ModelConfig, ModelsConfig, Role
 from midas.config.run import BudgetConfig, MetricSpec, RayConfig, validated
-from midas.deploy.batch import Batch, backend_for
+from midas.deploy.batch import Batch, running_batch
 from midas.prompt.template import Prompt, with_placeholders
-from midas.runtime.workers import JobSpec, check_models, running_workers
+from midas.runtime.workers import JobSpec
 from midas.store.folder import JOURNAL, LOG, StoredRun
 
 Model = ModelConfig | dict[str, Any] | str
@@ -85,9 +85,8 @@ class Deployment:
         """Without a `journal`, the answers are forgotten when the block ends."""
         with TemporaryDirectory(prefix="midas-") as scratch:
             spec = self._spec(journal or Path(scratch, JOURNAL), Path(scratch, LOG), metrics or {})
-            check_models(spec.models_in_use, spec.ray)
-            async with running_workers(spec, backend_for(rows, self.ray)) as workers:
-                yield Batch(workers, rows, self.budget.minutes, after)
+            async with running_batch(spec, rows, after) as batch:
+                yield batch
 
     def _spec(self, journal: Path, log: Path, metrics: Mapping[str, MetricSpec]) -> JobSpec:
         setup, scoring = self.run.setup, self.scored_by or self.run
