@@ -36,9 +36,10 @@ def policy(options: Namespace) -> int:
 
 
 def score(options: Namespace) -> int:
-    cases, skipped = load_predictions(_data(options), options.prediction)
+    metrics = options.metric or ["rouge1", "rouge2", "rougeL"]
+    cases, skipped = load_predictions(_data(options), options.prediction, metrics)
     _say_skipped(skipped)
-    scores = asyncio.run(score_cases(cases, options.metric or ["rouge1", "rouge2", "rougeL"]))
+    scores = asyncio.run(score_cases(cases, metrics))
     means = {name: fmean(values) for name, values in scores.items()}
     table = aligned([[name, f"{mean:.2f}"] for name, mean in means.items()])
     print(json.dumps(means) if options.json else "\n".join(table))

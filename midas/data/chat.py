@@ -1,5 +1,6 @@
 """Recognising a table of conversations."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -29,16 +30,12 @@ def chat_column(table: Table) -> str | None:
     return None
 
 
-def shared_system_message(table: Table, column: str) -> str | None:
-    """The system message that opens every conversation, which may be none: then it is empty."""
-    found: set[str] = set()
+def conversations(table: Table, column: str) -> Iterator[tuple[str, str]]:
+    """The system message and the answer of each record that has a request. Either may be empty."""
     for number, record in enumerate(table.records(), 1):
         try:
-            system, _, request, _ = split_chat(record[column])
+            system, _, request, answer = split_chat(record[column])
         except ValueError as error:
             raise InputError(f"record {number}: {error}") from None
         if request:
-            found.add(system)
-        if len(found) > 1:
-            return None
-    return found.pop() if found else ""
+            yield system, answer

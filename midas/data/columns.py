@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from midas.config.data import DataConfig
-from midas.data.chat import chat_column, shared_system_message
-from midas.data.inputs import chat_role, locate_value, opened_json
+from midas.data.chat import chat_column, conversations
+from midas.data.inputs import locate_value
 from midas.data.tables import Record, Source, about, open_table
 from midas.data.templates import Template, find_column, listed_names, require_column
 from midas.errors import InputError
@@ -72,10 +72,13 @@ class Columns:
         """Whether each record is a conversation, which gives the input."""
         return self.chat_column is not None
 
-    @property
+    @cached_property
     def system_message(self) -> str | None:
         """The system message that every conversation opens with."""
-        return self._shared_system or None
+        with about(self._source):
+            messages = (system for system, _ in self._conversations())
+            first = next(messages, None)
+            return first if first and all(each == first for each in messages) else None
 
     @property
     def answers_in_chat(self) -> bool:
@@ -86,8 +89,8 @@ class Columns:
     def has_reference(self) -> bool:
         """False for `reference: null`, and where it is left out and the table offers none."""
         if self.answers_in_chat:
-            chats = (opened_json(record[self.chat_column or ""]) for record in self.table.records())
-            return any(chat and chat_role(chat[-1]) == "assistant" for chat in chats)
+            with about(self._source):
+                return any(answer for _, answer in self._conversations())
         is_given = "reference" in self._config.model_fields_set
         return self._config.reference is not None and (is_given or not self._lacks("reference"))
 
@@ -120,10 +123,8 @@ class Columns:
             "chat": {"column": chat, "keeps_system": self._keeps_system()} if chat else None,
         }
 
-    @cached_property
-    def _shared_system(self) -> str | None:
-        with about(self._source):
-            return shared_system_message(self.table, self.chat_column) if self.chat_column else None
+    def _conversations(self) -> Iterable[tuple[str, str]]:
+        return conversations(self.table, self.chat_column) if self.chat_column else ()
 
     def _keeps_system(self) -> bool:
         if self._config.needs.system_turns is not None:

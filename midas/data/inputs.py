@@ -225,10 +225,12 @@ def split_chat(cell: Any) -> tuple[str, list[dict[str, str]], str, str]:
 
 
 def _turn_text(turn: Mapping[str, Any]) -> str:
-    content = turn.get("content") or turn.get("value") or turn.get("parts")
+    given = (turn.get(key) for key in ("content", "value", "parts", "text"))
+    content = next((each for each in given if each is not None), None)
     if not isinstance(content, list):
-        calls = [call.get("function", call) for call in turn.get("tool_calls") or ()]
-        return readable([content, *calls])
+        calls = _cell_items(turn.get("tool_calls"))
+        functions = [call.get("function", call) for call in calls if isinstance(call, Mapping)]
+        return readable([content, *functions])
     for part in content:
         kind = str(part.get("type")) if isinstance(part, Mapping) else ""
         if re.search("image|audio|video|file|document", kind):

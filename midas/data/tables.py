@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from midas.data import limits
 from midas.data.readers.delimited import read_delimited
@@ -20,6 +21,9 @@ _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON = (".json", ".jsonl", ".ndjson")
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SUFFIXES = (*_DELIMITED, *_JSON, *_EXCEL, ".parquet")
+
+# Opening a workbook or a JSON file takes a pass over all of it, and a run's start opens it often.
+_in_use: WeakValueDictionary[object, Table] = WeakValueDictionary()
 
 
 def open_table(
@@ -41,7 +45,11 @@ def open_table(
         )
     try:
         _check_file(source)
-        return _read(source, sheet, encoding, names_in(wanted))
+        names, status = names_in(wanted), source.stat()
+        version = (status.st_ino, status.st_mtime_ns, status.st_size)
+        key = (source, version, sheet, encoding, frozenset(names))
+        table = _in_use[key] = _in_use.get(key) or _read(source, sheet, encoding, names)
+        return table
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"cannot read {source} ({cause}); check the path") from None

@@ -22,8 +22,13 @@ _ITEMS_FOR_PATHS = 4
 
 def names_in(templates: Sequence[str]) -> set[str]:
     """The fingerprint of every column name that these names or templates could mean."""
-    names = [name for each in templates for name in (each, *_PLACEHOLDER.findall(each))]
+    names = [name for each in templates for name in (each, *placeholders(each))]
     return set(map(fingerprint, names)) - {""}
+
+
+def placeholders(text: str) -> list[str]:
+    """All that stands between braces, and so could name a column."""
+    return [name.strip() for name in _PLACEHOLDER.findall(text)]
 
 
 def find_column(name: str, table: Names) -> str | None:

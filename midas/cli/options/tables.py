@@ -10,6 +10,8 @@ def _init(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="FILE", type=Path, default=Path("midas.yaml"), help="default: midas.yaml"
     )
+    parser.add_argument("--prompt", metavar="FILE", type=Path, help="the prompt that you use today")
+    parser.add_argument("--no-reference", action="store_true", help="the table has inputs only")
 
 
 def _policy(parser: ArgumentParser) -> None:
