@@ -1,16 +1,18 @@
 """A loopback endpoint in OpenAI's form, with a fixed number of slots, that meters each run.
 
 A run is a path prefix. Its api_base is http://127.0.0.1:PORT/RUN/v1, and GET /RUN/usage says what
-it has spent. The models are "generator" and "critic".
+it has spent. The models are "generator" and "critic". Several commands can share one real
+generator by giving such an api_base as their --generator-url.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import time
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,47 +21,65 @@ from aiohttp import web
 
 from benchmarks.backends import (
     SMALL_MODEL,
+    TOO_LONG,
     WORK_FOLDER,
     Backend,
     Call,
+    EndpointError,
+    MixedModels,
     RealModels,
+    RemoteModel,
     SimulatedModels,
 )
 from benchmarks.contest.records import Usage
 from benchmarks.simulation import SimulatedTask
+from midas.errors import InputError
 from midas.llm.embedded import Completion, PromptTooLong
 
 SLOTS = 32
 _DEFAULT_MAX_TOKENS = 512
+_LARGEST_REQUEST = 2**25
+_ROLES = ("generator", "critic")
 
 
 class Meter:
     """What one run has spent. Its clock starts when it is made."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, critic_price: float = 1, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self.first_call = asyncio.Event()
-        self._started = time.monotonic()
-        self._calls = 0
-        self._tokens = 0
+        self._critic_price = critic_price
+        self._clock = clock
+        self._started = clock()
+        self._calls: Counter[str] = Counter()
+        self._tokens: Counter[str] = Counter()
         self._slot_seconds = 0.0
         self._seen: Counter[str] = Counter()
 
-    def count(self, completion: Completion, seconds: float) -> None:
-        self._calls += 1
-        self._tokens += completion.input_tokens + completion.output_tokens
+    def count(self, model: str, completion: Completion, seconds: float) -> None:
+        self._calls[model] += 1
+        self._tokens[model] += completion.input_tokens + completion.output_tokens
         self._slot_seconds += seconds
 
-    def times_seen(self, call: Call) -> int:
+    def sampled(self, call: Call, run: str) -> Call:
+        """Repeats of a request differ, yet a run that starts again meets the same replies."""
+        if call.temperature == 0:
+            return call
         self._seen[call.digest] += 1
-        return self._seen[call.digest]
+        draw = f"{run} {self._seen[call.digest]}"
+        return call.model_copy(update={"sample": zlib.crc32(draw.encode())})
 
     def usage(self, slots: int) -> Usage:
-        seconds = time.monotonic() - self._started
+        seconds, tokens = self._clock() - self._started, self._tokens
         return Usage(
-            calls=self._calls,
-            tokens=self._tokens,
+            calls=self._calls.total(),
+            tokens=tokens.total(),
+            critic_calls=self._calls["critic"],
+            critic_tokens=tokens["critic"],
+            cost=tokens.total() + (self._critic_price - 1) * tokens["critic"],
             seconds=seconds,
-            slot_use=self._slot_seconds / (slots * seconds),
+            slot_use=self._slot_seconds / (slots * seconds) if seconds else 0,
         )
 
 
@@ -76,7 +96,7 @@ class Server:
     @asynccontextmanager
     async def listening(self, port: int = 0) -> AsyncIterator[str]:
         """Listen on loopback, and give the URL. Port 0 is any free one."""
-        app = web.Application()
+        app = web.Application(client_max_size=_LARGEST_REQUEST)
         app.router.add_post("/{run}/v1/chat/completions", self._chat)
         app.router.add_get("/{run}/usage", self._usage)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
@@ -98,7 +118,9 @@ class Server:
             call = self._read(await request.json(), run)
             completion = await self._answer(call, self.meters[run])
         except PromptTooLong as error:
-            return _refusal(f"This model's maximum context length is exceeded: {error}")
+            return _refusal(f"This model's {TOO_LONG} is exceeded: {error}")
+        except EndpointError as error:
+            return _refusal(str(error), error.status)
         except ValueError as error:
             return _refusal(str(error))
         return web.json_response(_chat_completion(call.model, completion))
@@ -115,11 +137,7 @@ class Server:
                 "stop": [stop] if isinstance(stop, str) else stop,
             }
         )
-        if call.temperature == 0:
-            return call
-        # Repeats of a request differ, yet a run that starts again meets the same replies.
-        draw = f"{run} {self.meters[run].times_seen(call)}"
-        return call.model_copy(update={"sample": zlib.crc32(draw.encode())})
+        return self.meters[run].sampled(call, run)
 
     async def _answer(self, call: Call, meter: Meter) -> Completion:
         if self._log:
@@ -129,7 +147,7 @@ class Server:
             started = time.monotonic()
             completion = await self.backend.complete(call)
             await asyncio.sleep(self.backend.delay(call.model))
-            meter.count(completion, time.monotonic() - started)
+            meter.count(call.model, completion, time.monotonic() - started)
         return completion
 
 
@@ -154,9 +172,9 @@ def _chat_completion(model: str, completion: Completion) -> dict[str, Any]:
     }
 
 
-def _refusal(message: str) -> web.Response:
+def _refusal(message: str, status: int = 400) -> web.Response:
     error = {"message": message, "type": "invalid_request_error"}
-    return web.json_response({"error": error}, status=400)
+    return web.json_response({"error": error}, status=status)
 
 
 def add_simulated_options(parser: argparse.ArgumentParser) -> None:
@@ -166,14 +184,35 @@ def add_simulated_options(parser: argparse.ArgumentParser) -> None:
 
 def add_real_options(parser: argparse.ArgumentParser) -> None:
     """The options that `real_models` reads."""
-    parser.add_argument("--generator", default=SMALL_MODEL, help="a Hugging Face id or a folder")
-    parser.add_argument("--critic", default=SMALL_MODEL, help="a Hugging Face id or a folder")
+    add = parser.add_argument
+    for role in _ROLES:
+        add(
+            f"--{role}", default=SMALL_MODEL, help="a Hugging Face id, a folder, or the URL's model"
+        )
+        add(f"--{role}-url", help="an api_base in OpenAI's form; without it the model is embedded")
+        add(f"--{role}-key-env", metavar="NAME", help="the variable that holds the URL's key")
+    add("--threads", type=int, help="the most that embedded models compute on")
+    add("--cache", type=Path, default=WORK_FOLDER / "replies.sqlite", help="of embedded models")
 
 
-def real_models(options: argparse.Namespace) -> RealModels:
-    """The models that the options name, with the cache that all commands share."""
-    names = {"generator": options.generator, "critic": options.critic}
-    return RealModels(names, WORK_FOLDER / "replies.sqlite")
+def real_models(options: argparse.Namespace) -> Backend:
+    """The models that the options name."""
+    if options.threads:
+        # PyTorch reads this when the first model loads.
+        os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    names = {role: getattr(options, role) for role in _ROLES}
+    remote = {
+        role: RemoteModel(url, names.pop(role), _key(getattr(options, f"{role}_key_env")))
+        for role in _ROLES
+        if (url := getattr(options, f"{role}_url"))
+    }
+    return MixedModels(remote, RealModels(names, options.cache))
+
+
+def _key(variable: str | None) -> str | None:
+    if variable and not os.environ.get(variable):
+        raise InputError("the variable named for a key is not set; give its name, not the key")
+    return os.environ[variable] if variable else None
 
 
 async def _serve(options: argparse.Namespace) -> None:
@@ -199,8 +238,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the simulated task")
     add_simulated_options(parser)
     add_real_options(parser)
-    with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(parser.parse_args()))
+    try:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve(parser.parse_args()))
+    except InputError as error:
+        parser.error(str(error))
 
 
 if __name__ == "__main__":

@@ -1,30 +1,41 @@
 """The process in which one system runs: `python -m benchmarks.contest.contestant FOLDER`."""
 
-import json
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchmarks.contest.records import PEERS, Assignment
-from benchmarks.contest.session import CRITIC_MAX_TOKENS, PATIENCE_SECONDS, Session
+from benchmarks.contest.session import PATIENCE_SECONDS, Session
+from benchmarks.tasks import as_records, plain_request
 
-ASSIGNMENT, TEST_INPUTS, SUBMISSION = "assignment.json", "test-inputs.json", "submission.json"
-_CONTEXT_WINDOW = 8192
+if TYPE_CHECKING:
+    from midas.runtime.workers import Backend
+
+ASSIGNMENT, SUBMISSION = "assignment.json", "submission.json"
+GENERATOR_WINDOW = 8192
+# At a dollar for a million generator tokens, a cap in dollars is a cap on cost.
+_COST_OF_A_DOLLAR = 1e6
 
 
 def main(folder: Path) -> None:
     session = Session(Assignment.model_validate_json((folder / ASSIGNMENT).read_bytes()))
-    system, settings = session.assignment.system, session.assignment.settings
-    if system in PEERS:
-        import_module(f"benchmarks.peers.{system}").optimize(session, **settings)
+    trial = session.assignment.trial
+    if trial.system_name in PEERS:
+        peer = import_module(f"benchmarks.peers.{trial.system_name}")
+        peer.optimize(session, **session.assignment.settings)
     else:
-        _run_strategy(session, folder / "run")
-    submission = session.submission(json.loads((folder / TEST_INPUTS).read_bytes()))
-    (folder / SUBMISSION).write_bytes(submission.model_dump_json().encode())
+        from midas.runtime.backends import in_process, on_ray
+        from midas.runtime.blocking import run_blocking
+
+        run_blocking(run_strategy(session, folder / "run", on_ray if trial.timed else in_process))
+    unfinished = folder / f"{SUBMISSION}.part"
+    unfinished.write_bytes(session.submission().model_dump_json().encode())
+    unfinished.replace(folder / SUBMISSION)
 
 
-def _run_strategy(session: Session, out: Path) -> None:
+async def run_strategy(session: Session, out: Path, backend: "Backend") -> None:
+    """Run one of MIDAS's strategies, and report each new incumbent."""
     from midas import Config, Orchestrator
 
     held = None
@@ -35,32 +46,45 @@ def _run_strategy(session: Session, out: Path) -> None:
             held = prompt.id
             session.report(prompt.render)
 
-    config = Config(**_strategy_settings(session), out=out)
-    hold(Orchestrator(config, on_progress=lambda progress: hold(progress.best)).run().prompt)
+    config = Config(**strategy_settings(session.assignment), out=out)
+    search = Orchestrator(config, on_progress=lambda progress: hold(progress.best), backend=backend)
+    hold((await search.arun()).prompt)
 
 
-def _strategy_settings(session: Session) -> dict[str, Any]:
-    assignment = session.assignment
+def strategy_settings(assignment: Assignment) -> dict[str, Any]:
+    """An assignment as a MIDAS config."""
+    trial, task = assignment.trial, assignment.task
+    critic = {
+        "model": "openai/critic",
+        "context_window": trial.critic.context_window,
+        "max_tokens": trial.critic.max_tokens,
+        "price": {"input": trial.critic.price, "output": trial.critic.price},
+    }
+    # ZERA's judge writes the feedback that its rewrites follow.
+    critic_roles = ["critic", "patterns", *(["scorer"] if trial.system_name == "zera" else [])]
     return {
-        "data": assignment.task.data,
-        "splits": assignment.sizes,
+        "data": {
+            "rows": as_records(assignment.rows),
+            # With a test table of its own, MIDAS sets none of the rows to learn from aside.
+            "test": [{"input": text, "reference": "withheld"} for text in assignment.test_inputs],
+        },
         "models": {
             "default": {
                 "model": "openai/generator",
-                "api_base": session.api_base,
+                "api_base": assignment.api_base,
                 "max_concurrency": assignment.concurrency,
-                "context_window": _CONTEXT_WINDOW,
+                "context_window": GENERATOR_WINDOW,
                 "timeout": PATIENCE_SECONDS,
+                "price": {"input": 1, "output": 1},
             },
-            "generator": {"max_tokens": assignment.task.max_tokens},
-            "critic": {"model": "openai/critic", "max_tokens": CRITIC_MAX_TOKENS},
-            "patterns": {"model": "openai/critic", "max_tokens": CRITIC_MAX_TOKENS},
+            "generator": {"max_tokens": task.max_tokens},
+            **dict.fromkeys(critic_roles, critic),
         },
-        "strategy": assignment.system,
-        "objective": "rouge1",
-        "prompt": assignment.task.prompt,
-        "seed": assignment.seed,
-        "budget": {"tokens": assignment.budget},
+        "strategy": trial.system_name,
+        "objective": task.objective,
+        "prompt": plain_request(task.system, task.prompt) if task.system else task.prompt,
+        "seed": trial.seed,
+        "budget": {"usd": trial.budget / _COST_OF_A_DOLLAR},
         "final_test": False,
     } | assignment.settings
 

@@ -1,14 +1,16 @@
 """What passes between the referee and a system, and what is kept of a finished run."""
 
+import hashlib
+import json
 from statistics import fmean
 from typing import Any
 
-from benchmarks.tasks import Task
-from midas.config.data import SplitSizes
+from benchmarks.tasks import Messages, Task
 from midas.frozen import Frozen
 from midas.rows import Row
 
 PEERS = ("gepa", "mipro", "capo")
+HALF = 0.5
 
 
 class Usage(Frozen):
@@ -16,30 +18,75 @@ class Usage(Frozen):
 
     calls: int = 0
     tokens: int = 0
+    critic_calls: int = 0
+    critic_tokens: int = 0
+    cost: float = 0
+    """In generator tokens."""
     seconds: float = 0
     slot_use: float = 0
+
+
+class CriticTerms(Frozen):
+    """What the critic costs and can take. They are the same for every system."""
+
+    price: float = 1
+    """Of one token, in generator tokens."""
+    context_window: int = 200_000
+    max_tokens: int = 4000
+
+
+class Trial(Frozen):
+    """One system on one task with one seed."""
+
+    system: str
+    """A name, or a name, a colon and settings as JSON."""
+    task: str
+    seed: int
+    budget: int
+    """The cost that it may spend."""
+    rows: int
+    test_rows: int
+    models: str
+    """Tells trials on different backends apart."""
+    critic: CriticTerms = CriticTerms()
+    timed: bool = False
+    """Whether seconds are compared. Only then is Ray worth its share of the machine."""
+
+    @property
+    def name(self) -> str:
+        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+        return f"{self.task}-{self.system_name}-{self.seed}-{digest}"
+
+    @property
+    def system_name(self) -> str:
+        return self.system.partition(":")[0]
 
 
 class Assignment(Frozen):
     """All that a system is given. Only its name and settings differ between systems."""
 
-    system: str
-    settings: dict[str, Any]
+    trial: Trial
     task: Task
-    sizes: SplitSizes
-    seed: int
-    budget: int
     url: str
     concurrency: int
-    examples: tuple[Row, ...]
-    dev: tuple[Row, ...]
+    rows: tuple[Row, ...]
+    """Every row to learn from, in a random order."""
+    test_inputs: tuple[str, ...]
+
+    @property
+    def api_base(self) -> str:
+        return f"{self.url}/v1"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(json.loads(self.trial.system.partition(":")[2] or "{}"))
 
 
 class Entry(Frozen):
     """A prompt that a system held to be its best, as its requests for the test rows."""
 
     usage: Usage
-    requests: list[list[dict[str, str]]]
+    requests: list[Messages]
     max_tokens: int
 
 
@@ -51,7 +98,7 @@ class Submission(Frozen):
 
 
 class Point(Frozen):
-    """An incumbent's ROUGE-1 on each test row, and what had been spent on finding it."""
+    """An incumbent's score on each test row, and what had been spent on finding it."""
 
     usage: Usage
     scores: list[float]
@@ -64,12 +111,13 @@ class Point(Frozen):
 class Outcome(Frozen):
     """A refereed run. Its first point is the seed prompt and its last is the system's answer."""
 
-    system: str
-    task: str
-    seed: int
+    trial: Trial
+    objective: str
     usage: Usage
+    checkpoints: tuple[float, ...] | None = None
+    """The shares of the budget at which the incumbent was scored; None for every incumbent."""
     points: list[Point]
-    last_request: list[dict[str, str]]
+    last_request: Messages
     """What the answer looks like, on one test row."""
 
     @property
@@ -77,5 +125,9 @@ class Outcome(Frozen):
         return self.points[-1]
 
     @property
-    def by_peer(self) -> bool:
-        return self.system.partition(":")[0] in PEERS
+    def at_half(self) -> Point:
+        return self.at(HALF * self.trial.budget)
+
+    def at(self, cost: float) -> Point:
+        """The last scored incumbent that this cost had bought."""
+        return [point for point in self.points if point.usage.cost <= cost][-1]

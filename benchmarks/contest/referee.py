@@ -1,8 +1,6 @@
 """Starts a system, then scores its incumbents: the same test rows and code for every system."""
 
 import asyncio
-import hashlib
-import json
 import os
 import shutil
 import signal
@@ -10,96 +8,100 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.backends import Backend, Call, Messages
-from benchmarks.contest.contestant import ASSIGNMENT, SUBMISSION, TEST_INPUTS
-from benchmarks.contest.records import Assignment, Entry, Outcome, Point, Submission, Usage
-from benchmarks.contest.session import output_in, plain_request, rouge1
+from benchmarks.backends import Backend, Call
+from benchmarks.contest.contestant import ASSIGNMENT, SUBMISSION
+from benchmarks.contest.grading import Grader
+from benchmarks.contest.records import (
+    HALF,
+    Assignment,
+    Entry,
+    Outcome,
+    Point,
+    Submission,
+    Trial,
+    Usage,
+)
+from benchmarks.contest.session import output_in
 from benchmarks.server import Meter, Server
-from benchmarks.tasks import Task
-from midas.config.data import SplitSizes
-from midas.data.splits import make_splits
+from benchmarks.tasks import Messages, Task
 from midas.errors import RunError
-from midas.frozen import Frozen
 from midas.llm.embedded import PromptTooLong
-from midas.rows import Row, Splits
+from midas.rows import Row
 
 _OUTCOME, _LOG = "outcome.json", "log.txt"
 _REPOSITORY = Path(__file__).parents[2]
 
 
-class Trial(Frozen):
-    """One system on one task with one seed."""
-
-    system: str
-    """A name, or a name, a colon and settings as JSON."""
-    task: str
-    seed: int
-    budget: int
-    test_rows: int
-    holdout_rows: int | None = None
-    models: str
-    """Tells trials on different backends apart."""
-    checkpoints: tuple[float, ...] | None = None
-    """The shares of the budget at which the incumbent is scored; left out, every one is."""
-
-    @property
-    def name(self) -> str:
-        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
-        return f"{self.task}-{self.system.partition(':')[0]}-{self.seed}-{digest}"
-
-    @property
-    def sizes(self) -> SplitSizes:
-        return SplitSizes(test=self.test_rows, holdout=self.holdout_rows)
-
-
 class Referee:
     """Runs trials, and keeps each one's outcome in a folder of its own."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, checkpoints: Sequence[float] | None = None) -> None:
+        """Score the incumbents at half the budget and these shares of it; by default, all."""
         self._folder = folder.resolve()
+        self._checkpoints = None if checkpoints is None else tuple(sorted({HALF, *checkpoints}))
         self._starting = asyncio.Lock()
 
+    def outcomes(self) -> list[Outcome]:
+        """Those of all finished trials."""
+        return list(map(_read_outcome, sorted(self._folder.glob(f"*/{_OUTCOME}"))))
+
     def kept(self, trial: Trial) -> Outcome | None:
-        """The outcome of a trial that has already finished."""
+        """The outcome of a trial that has finished, and been scored at these checkpoints."""
         path = self._folder / trial.name / _OUTCOME
-        return Outcome.model_validate_json(path.read_bytes()) if path.exists() else None
+        outcome = _read_outcome(path) if path.exists() else None
+        return outcome if outcome and outcome.checkpoints == self._checkpoints else None
+
+    def discard(self, trial: Trial) -> None:
+        """Forget a trial, so that it runs again."""
+        shutil.rmtree(self._folder / trial.name, ignore_errors=True)
 
     async def run(self, trial: Trial, task: Task, server: Server, url: str) -> Outcome:
-        """Run a trial from its start."""
-        splits = make_splits(task.data, trial.sizes, trial.seed).splits
+        """Run a trial from its start, unless only its scoring is left to do."""
+        rows, test = task.split(trial.rows, trial.test_rows, trial.seed)
         folder = self._folder / trial.name
-        _hand_out(folder, _assignment(trial, task, splits, server.slots, url), splits.test)
-        await self._run_process(folder, server)
+        if not (folder / SUBMISSION).exists():
+            assignment = Assignment(
+                trial=trial,
+                task=task,
+                url=f"{url}/{trial.name}",
+                concurrency=server.slots,
+                rows=rows,
+                test_inputs=[row.input for row in test],
+            )
+            self.discard(trial)
+            folder.mkdir(parents=True)
+            (folder / ASSIGNMENT).write_bytes(assignment.model_dump_json().encode())
+            await self._run_process(trial, server)
         submission = Submission.model_validate_json((folder / SUBMISSION).read_bytes())
         entries = [
-            _seed_entry(task, splits.test),
-            *entries_to_score(submission.entries, trial.budget, trial.checkpoints),
+            _seed_entry(task, test),
+            *entries_to_score(submission.entries, trial.budget, self._checkpoints),
         ]
+        grader = Grader(task.objective, rows)
         outcome = Outcome(
-            system=trial.system,
-            task=trial.task,
-            seed=trial.seed,
+            trial=trial,
+            objective=task.objective,
             usage=submission.usage,
-            points=[await score(entry, splits.test, server.backend) for entry in entries],
+            checkpoints=self._checkpoints,
+            points=[await score(entry, test, grader, server.backend) for entry in entries],
             last_request=entries[-1].requests[0],
         )
-        for bulky in (ASSIGNMENT, TEST_INPUTS, SUBMISSION):
-            (folder / bulky).unlink()
         unfinished = folder / f"{_OUTCOME}.part"
         unfinished.write_bytes(outcome.model_dump_json().encode())
         unfinished.replace(folder / _OUTCOME)
         return outcome
 
-    async def _run_process(self, folder: Path, server: Server) -> None:
+    async def _run_process(self, trial: Trial, server: Server) -> None:
+        folder = self._folder / trial.name
         # Start-up is on a system's clock and needs the CPU, so systems start one at a time.
         async with self._starting:
-            meter = server.meters[folder.name] = Meter()
+            meter = server.meters[trial.name] = Meter(trial.critic.price)
             process = await _spawn(folder)
             ended = asyncio.create_task(_supervise(process))
             ended.add_done_callback(lambda _: meter.first_call.set())
             await meter.first_call.wait()
         if await ended != 0:
-            raise RunError(f"{folder.name} failed: see {folder / _LOG}")
+            raise RunError(f"{trial.name} failed: see {folder / _LOG}")
 
 
 def entries_to_score(
@@ -108,50 +110,31 @@ def entries_to_score(
     """The incumbent at each checkpoint and the last one; without checkpoints, all of them."""
     if checkpoints is None:
         return list(entries)
-    held = {sum(entry.usage.tokens <= share * budget for entry in entries) for share in checkpoints}
+    held = {sum(entry.usage.cost <= share * budget for entry in entries) for share in checkpoints}
     return [entries[count - 1] for count in sorted(held | {len(entries)}) if count]
 
 
-async def score(entry: Entry, test: Sequence[Row], backend: Backend) -> Point:
-    """An entry's ROUGE-1 on each test row. No run is charged for these calls."""
+async def score(entry: Entry, test: Sequence[Row], grader: Grader, backend: Backend) -> Point:
+    """An entry's score on each test row. No run is charged for these calls."""
 
-    async def score_row(messages: Messages, row: Row) -> float:
+    async def generate(messages: Messages) -> str:
         call = Call(model="generator", messages=messages, max_tokens=entry.max_tokens)
         try:
-            return rouge1(output_in((await backend.complete(call)).text), row)
+            return output_in((await backend.complete(call)).text)
         except PromptTooLong:
-            return 0.0
+            return ""
 
-    scores = await asyncio.gather(*map(score_row, entry.requests, test))
-    return Point(usage=entry.usage, scores=scores)
+    grades = await grader.grade(await asyncio.gather(*map(generate, entry.requests)), test)
+    return Point(usage=entry.usage, scores=[each.value for each in grades])
 
 
 def _seed_entry(task: Task, test: Sequence[Row]) -> Entry:
-    requests = [plain_request(task.prompt, row.input) for row in test]
+    requests = [task.request(task.prompt, row.input) for row in test]
     return Entry(usage=Usage(), requests=requests, max_tokens=task.max_tokens)
 
 
-def _assignment(trial: Trial, task: Task, splits: Splits, slots: int, url: str) -> Assignment:
-    system, _, settings = trial.system.partition(":")
-    return Assignment(
-        system=system,
-        settings=json.loads(settings or "{}"),
-        task=task,
-        sizes=trial.sizes,
-        seed=trial.seed,
-        budget=trial.budget,
-        url=f"{url}/{trial.name}",
-        concurrency=slots,
-        examples=splits.examples,
-        dev=splits.dev,
-    )
-
-
-def _hand_out(folder: Path, assignment: Assignment, test: Sequence[Row]) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    (folder / ASSIGNMENT).write_bytes(assignment.model_dump_json().encode())
-    (folder / TEST_INPUTS).write_text(json.dumps([row.input for row in test]))
+def _read_outcome(path: Path) -> Outcome:
+    return Outcome.model_validate_json(path.read_bytes())
 
 
 async def _spawn(folder: Path) -> asyncio.subprocess.Process:

@@ -1,5 +1,6 @@
 """A system's side of a run: the endpoint, the metric, the budget, and reporting incumbents."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -9,22 +10,18 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from benchmarks.backends import Messages
+from benchmarks.contest.grading import Grader
 from benchmarks.contest.records import Assignment, Entry, Submission, Usage
+from benchmarks.tasks import Messages
+from midas.evaluators.metrics.base import Score
 from midas.rows import Row
 from midas.text import estimate_tokens
 
 Render = Callable[[str], Messages]
-CRITIC_MAX_TOKENS = 400
-PATIENCE_SECONDS = 3600
-"""A call can wait for minutes behind other runs that share a real model."""
+PATIENCE_SECONDS = 6 * 3600
+"""A call can wait for minutes behind other runs that share a model, or for a slow critic."""
 _DSPY_MARKER = re.compile(r"\[\[ ## \w+ ## \]\]")
 _DIRECT = build_opener(ProxyHandler({}))
-
-
-def plain_request(instruction: str, input: str) -> Messages:
-    """An instruction as the system message, and an input as the user's."""
-    return [{"role": "system", "content": instruction}, {"role": "user", "content": input}]
 
 
 def output_in(reply: str) -> str:
@@ -33,28 +30,21 @@ def output_in(reply: str) -> str:
     return next((text.strip() for text in [*fields[:1], opening] if text.strip()), "")
 
 
-def rouge1(output: str, row: Row) -> float:
-    """The objective, from 0 to 100, against the closest reference."""
-    # Imported late, so that a system that scores elsewhere does not wait for it.
-    from midas.evaluators.metrics.rouge import rouge_1
-
-    return max(rouge_1(output, reference) for reference in row.references)
-
-
 class Session:
     """One system's run of one assignment."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
-        self.api_base = f"{assignment.url}/v1"
+        self._grader = Grader(assignment.task.objective, assignment.rows)
         self._threads = ThreadPoolExecutor(assignment.concurrency)
         self._incumbents: list[tuple[Usage, Render, int]] = []
-        self._tokens_at_last_step: int | None = None
+        self._cost_at_last_step: float | None = None
+        self._failure: Exception | None = None
 
     @property
     def row_tokens(self) -> float:
         """About how long an input and its reference are, for sizing settings to the budget."""
-        return fmean(estimate_tokens(row.input + row.reference) for row in self.assignment.dev)
+        return fmean(estimate_tokens(row.input + row.reference) for row in self.assignment.rows)
 
     def usage(self) -> Usage:
         return Usage(**_fetch(f"{self.assignment.url}/usage"))
@@ -69,10 +59,17 @@ class Session:
 
         No step is cut short and wasted, so a peer ends a little under or over its budget.
         """
-        spent = self.usage().tokens
-        last_step = 0 if self._tokens_at_last_step is None else spent - self._tokens_at_last_step
-        self._tokens_at_last_step = spent
-        return spent + last_step / 2 < self.assignment.budget
+        # Peers log a failed call and go on, which would pass for a weak search.
+        if self._failure:
+            raise self._failure
+        spent = self.usage().cost
+        last_step = 0 if self._cost_at_last_step is None else spent - self._cost_at_last_step
+        self._cost_at_last_step = spent
+        return spent + last_step / 2 < self.assignment.trial.budget
+
+    def grade(self, outputs: Sequence[str], rows: Sequence[Row]) -> list[Score]:
+        """The outputs' grades on the task's objective."""
+        return asyncio.run(self._grader.grade(outputs, rows))
 
     def generate(self, requests: Sequence[Messages]) -> list[str]:
         """The generator's replies, fetched concurrently."""
@@ -80,11 +77,11 @@ class Session:
 
     def criticise(self, requests: Sequence[Messages]) -> list[str]:
         """The critic's replies, fetched concurrently."""
-        return self._ask(requests, "critic", CRITIC_MAX_TOKENS, temperature=1)
+        return self._ask(requests, "critic", self.assignment.trial.critic.max_tokens, temperature=1)
 
-    def submission(self, test_inputs: Sequence[str]) -> Submission:
+    def submission(self) -> Submission:
         """Stop the clock, then write out what each incumbent would ask for the test rows."""
-        final = self.usage()
+        final, test_inputs = self.usage(), self.assignment.test_inputs
         entries = [
             Entry(usage=usage, requests=list(map(render, test_inputs)), max_tokens=max_tokens)
             for usage, render, max_tokens in self._incumbents
@@ -99,12 +96,15 @@ class Session:
         def ask(messages: Messages) -> str:
             try:
                 reply = _fetch(
-                    f"{self.api_base}/chat/completions", settings | {"messages": messages}
+                    f"{self.assignment.api_base}/chat/completions",
+                    settings | {"messages": messages},
                 )
             except HTTPError as error:
                 # One prompt that is too long should not end a peer's run.
-                if b"maximum context length" in error.read():
+                if b"maximum context length" in (body := error.read()):
                     return ""
+                error.add_note(body.decode())
+                self._failure = error
                 raise
             return str(reply["choices"][0]["message"]["content"]).strip()
 

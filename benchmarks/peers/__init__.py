@@ -1,4 +1,4 @@
-"""Other prompt optimisers, each set up at its strongest for a budget of tokens.
+"""Other prompt optimisers, each set up at its strongest for a budget and the critic's price.
 
 Each module has `optimize(session, **settings)`, which reports every new incumbent to the session.
 A setting that is left out is sized to the budget.

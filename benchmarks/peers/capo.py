@@ -14,9 +14,9 @@ from promptolution.utils.callbacks import BaseCallback
 from promptolution.utils.prompt_creation import create_prompts_from_samples
 from promptolution.utils.templates import DEFAULT_SYS_PROMPT
 
-from benchmarks.backends import Messages
-from benchmarks.contest.session import Session, plain_request, rouge1
+from benchmarks.contest.session import Session
 from benchmarks.peers import clamp
+from benchmarks.tasks import Messages, plain_request
 from midas.rows import Row
 
 _OFFSPRING = 4
@@ -36,21 +36,21 @@ def optimize(
     length_penalty: float = 0.05,
 ) -> None:
     """Evolve `population` prompts with up to `shots` examples, racing on up to `race_rows`."""
-    assignment, row_tokens = session.assignment, session.row_tokens
+    usable, trial = session.assignment.rows, session.assignment.trial
+    row_tokens = session.row_tokens
     # Its defaults (10 prompts, 5 examples, blocks of 30) can spend a whole budget on one step.
-    candidate_budget = assignment.budget / (_STEPS_WANTED * _OFFSPRING)
+    candidate_budget = trial.budget / (_STEPS_WANTED * _OFFSPRING)
     shots = shots if shots is not None else clamp(candidate_budget / row_tokens / 40, 2, 5)
     call_tokens = _INSTRUCTION_TOKENS + (1 + shots / 2) * row_tokens
-    rows = race_rows or clamp(candidate_budget / call_tokens, 12, 300)
+    rows = race_rows or clamp(candidate_budget / call_tokens, 12, min(300, len(usable) * 2 // 3))
     block = min(_FULL_BLOCK, rows // _FEWEST_BLOCKS)
     population = population or clamp(rows / 8, 4, 10)
     print(f"CAPO: {population} prompts, {shots} examples, {rows} rows in blocks of {block}")
 
-    random.seed(assignment.seed)
-    np.random.seed(assignment.seed)
-    usable = assignment.dev + assignment.examples
-    seed_prompt, critic = assignment.task.prompt, _Model(session.criticise)
-    task = _task(usable[:rows], seed_prompt, block, assignment.seed)
+    random.seed(trial.seed)
+    np.random.seed(trial.seed)
+    seed_prompt, critic = session.assignment.task.instruction, _Model(session.criticise)
+    task = _task(session, usable[:rows], block)
     written = create_prompts_from_samples(
         task, critic, task_description=seed_prompt, n_prompts=population - _SEED_COPIES
     )
@@ -66,7 +66,7 @@ def optimize(
         length_penalty=length_penalty,
         # References are better examples than the model's own outputs.
         create_fs_reasoning=False,
-        df_few_shots=_frame(usable[max(rows, len(assignment.dev)) :]),
+        df_few_shots=_frame(usable[rows:]),
         callbacks=[reporter],
     ).optimize(_MOST_STEPS)
     # It logs a failed step and returns as if it had finished.
@@ -78,16 +78,16 @@ def _frame(rows: Sequence[Row]) -> pd.DataFrame:
     return pd.DataFrame([{"x": row.input, "y": row.reference, "row": row} for row in rows])
 
 
-def _task(rows: Sequence[Row], description: str, block: int, seed: int) -> Any:
+def _task(session: Session, rows: Sequence[Row], block: int) -> Any:
     return RewardTask(
         _frame(rows),
-        reward_function=lambda output, row: rouge1(output, row) / 100,
+        reward_function=lambda output, row: session.grade([output], [row])[0].value / 100,
         y_column="y",
         reward_columns=["row"],
-        task_description=description,
+        task_description=session.assignment.task.instruction,
         n_subsamples=block,
         eval_strategy="sequential_block",
-        seed=seed,
+        seed=session.assignment.trial.seed,
     )
 
 

@@ -9,9 +9,9 @@ import gepa
 from gepa.core.adapter import EvaluationBatch
 from gepa.strategies.proposal_sampling import PxNSampling
 
-from benchmarks.backends import Messages
-from benchmarks.contest.session import Session, plain_request, rouge1
+from benchmarks.contest.session import Session
 from benchmarks.peers import clamp
+from benchmarks.tasks import Messages
 from midas.rows import Row
 
 Candidate = dict[str, str]
@@ -19,31 +19,51 @@ Evaluation = EvaluationBatch[dict[str, str], str]
 
 _COMPONENT = "instruction"
 _WIDEST = 4
-_FEWEST_ITERATIONS = 4
-_FEWEST_VALIDATION_ROWS = 16
-_PROPOSALS_WANTED = 40
-# Three rows for the parent, three for the child, and a reflection about as long as five.
-_ROWS_PER_PROPOSAL = 11
+_FEWEST_ITERATIONS = 8
+_MINIBATCH_ROWS = (3, 20)
+_VALIDATION_ROWS = (16, 100)
 _SHARE_VALIDATED = 0.45
+_PROPOSALS_WANTED = 40
+# What a reflection takes besides its rows: the template, the old instruction and the new one.
+_REFLECTION_TOKENS = 1000
+_FEEDBACK_TOKENS = 35
 _INSTRUCTION_TOKENS = 50
+# A strong critic's instructions, which every generator call repeats, run to about this.
+_LONG_INSTRUCTION_TOKENS = 350
 
 
 def optimize(
-    session: Session, width: int | None = None, validation_rows: int | None = None
+    session: Session,
+    width: int | None = None,
+    minibatch: int | None = None,
+    validation_rows: int | None = None,
+    parents: str | None = None,
 ) -> None:
-    """Each iteration tries `width` changes to each of `width` parents."""
-    assignment = session.assignment
-    # On a small budget, 4×4 proposals on all of dev would not finish one iteration.
-    calls = assignment.budget / (session.row_tokens + _INSTRUCTION_TOKENS)
-    affordable_rows = (calls / _PROPOSALS_WANTED - _ROWS_PER_PROPOSAL) / _SHARE_VALIDATED
-    rows = validation_rows or clamp(affordable_rows, _FEWEST_VALIDATION_ROWS, len(assignment.dev))
-    proposals = calls / (_ROWS_PER_PROPOSAL + _SHARE_VALIDATED * rows)
+    """Each iteration tries `width` changes to each of `width` parents, on `minibatch` rows each."""
+    assignment, trial = session.assignment, session.assignment.trial
+    dear = trial.critic.price > 1
+    call = session.row_tokens + (_LONG_INSTRUCTION_TOKENS if dear else _INSTRUCTION_TOKENS)
+    shown = session.row_tokens + _FEEDBACK_TOKENS
+    # A dear reflection should spend as much on evidence as on its fixed part.
+    minibatch = minibatch or clamp(_REFLECTION_TOKENS / shown * dear, *_MINIBATCH_ROWS)
+    overhead = _REFLECTION_TOKENS if dear else 2 * _INSTRUCTION_TOKENS
+    proposal = 2 * minibatch * call + trial.critic.price * (overhead + minibatch * shown)
+    # Validation takes what a long search leaves, and at least a quarter of a proposal's cost.
+    validation = max(trial.budget / _PROPOSALS_WANTED - proposal, proposal / 4)
+    fewest, most = _VALIDATION_ROWS
+    rows = validation_rows or clamp(
+        validation / _SHARE_VALIDATED / call, fewest, min(most, len(assignment.rows) // 3)
+    )
+    proposals = trial.budget / (proposal + _SHARE_VALIDATED * rows * call)
     width = width or clamp((proposals / _FEWEST_ITERATIONS) ** 0.5 // 1, 1, _WIDEST)
-    print(f"GEPA: {width}×{width} proposals, {rows} validation rows")
+    parents = parents or "pareto"
+    print(f"GEPA: {width}×{width} proposals of {minibatch} rows, {rows} to validate, {parents}")
     gepa.optimize(
         seed_candidate={_COMPONENT: assignment.task.prompt},
-        trainset=list(assignment.examples),
-        valset=list(assignment.dev[:rows]),
+        trainset=list(assignment.rows[rows:]),
+        valset=list(assignment.rows[:rows]),
+        reflection_minibatch_size=minibatch,
+        candidate_selection_strategy=parents,
         adapter=_Adapter(session),
         reflection_lm=_Reflector(session),
         sampling_strategy=PxNSampling(width, width),
@@ -51,7 +71,7 @@ def optimize(
         cache_evaluation=False,
         stop_callbacks=_Stopper(session),
         callbacks=[_Reporter(session)],
-        seed=assignment.seed,
+        seed=trial.seed,
     )
 
 
@@ -68,30 +88,25 @@ class _Adapter:
 
     def batch_evaluate(self, items: Sequence[tuple[Candidate, list[Row]]]) -> list[Evaluation]:
         requests = [
-            plain_request(candidate[_COMPONENT], row.input)
+            self._session.assignment.task.request(candidate[_COMPONENT], row.input)
             for candidate, rows in items
             for row in rows
         ]
         outputs = iter(self._session.generate(requests))
-        return [_evaluation(rows, list(islice(outputs, len(rows)))) for _, rows in items]
+        return [self._evaluation(rows, list(islice(outputs, len(rows)))) for _, rows in items]
 
     def make_reflective_dataset(
         self, candidate: Candidate, eval_batch: Evaluation, components_to_update: list[str]
     ) -> dict[str, list[dict[str, str]]]:
         return {_COMPONENT: eval_batch.trajectories or []}
 
-
-def _evaluation(rows: list[Row], outputs: list[str]) -> Evaluation:
-    scores = list(map(rouge1, outputs, rows))
-    records = [
-        {
-            "Inputs": row.input,
-            "Generated Outputs": output,
-            "Feedback": f"ROUGE-1 is {score:.0f} of 100. The expected output is:\n{row.reference}",
-        }
-        for row, output, score in zip(rows, outputs, scores, strict=True)
-    ]
-    return EvaluationBatch(outputs, [score / 100 for score in scores], records)
+    def _evaluation(self, rows: list[Row], outputs: list[str]) -> Evaluation:
+        grades = self._session.grade(outputs, rows)
+        records = [
+            {"Inputs": row.input, "Generated Outputs": output, "Feedback": grade.feedback}
+            for row, output, grade in zip(rows, outputs, grades, strict=True)
+        ]
+        return EvaluationBatch(outputs, [grade.value / 100 for grade in grades], records)
 
 
 class _Reflector:
@@ -122,4 +137,5 @@ class _Reporter:
 
     def on_valset_evaluated(self, event: dict[str, Any]) -> None:
         if event["is_best_program"]:
-            self._session.report(partial(plain_request, event["candidate"][_COMPONENT]))
+            request = self._session.assignment.task.request
+            self._session.report(partial(request, event["candidate"][_COMPONENT]))

@@ -5,25 +5,25 @@ from typing import Any
 
 import dspy
 
-from benchmarks.backends import Messages
 from benchmarks.contest.session import (
-    CRITIC_MAX_TOKENS,
     PATIENCE_SECONDS,
     Session,
     output_in,
-    rouge1,
 )
 from benchmarks.peers import clamp
+from benchmarks.tasks import Messages
 from midas.rows import Row
 
 _MARKER_TOKENS = 16
 _FORMAT_TOKENS = 180
 _TRIALS_WANTED = 14
-_FEWEST_VALIDATION_ROWS = 12
-_SUMMARY_CALLS = 10
-_SUMMARY_SHARE = 0.05
-# Each call of the data summary repeats all earlier replies, however few rows it shows.
-_WORDY_SUMMARY_TOKENS = CRITIC_MAX_TOKENS * _SUMMARY_CALLS**2 / 2
+_PAIRS_PER_TRIAL = 2.5
+_VALIDATION_ROWS = (12, 100)
+_SUMMARY_SHARE = 0.15
+_PROPOSAL_SHARE = 0.3
+# What a call to the critic takes besides its rows: its format, the summary and the reply.
+_CRITIC_CALL_TOKENS = 900
+_SUMMARY_ROWS = (10, 100)
 # Repeated trials are free, so the budget alone might never end the search.
 _MOST_TRIALS = 200
 
@@ -33,39 +33,55 @@ def optimize(
     demos: int | None = None,
     candidates: int | None = None,
     validation_rows: int | None = None,
-    data_summary: bool | None = None,
+    summary_rows: int | None = None,
 ) -> None:
-    """Search pairs of `candidates` instructions and as many sets of `demos` examples."""
-    assignment, row_tokens = session.assignment, session.row_tokens
-    trial_budget = assignment.budget * (1 - 2 * _SUMMARY_SHARE) / _TRIALS_WANTED
-    demos = demos or clamp(trial_budget / len(assignment.dev) / row_tokens - 1, 2, 4)
-    call_tokens = _FORMAT_TOKENS + (demos + 1) * (row_tokens + 2 * _MARKER_TOKENS)
-    rows = validation_rows or clamp(
-        trial_budget / call_tokens, _FEWEST_VALIDATION_ROWS, len(assignment.dev)
+    """Search pairs of `candidates` instructions and as many sets of `demos` examples.
+
+    The instructions are written from a summary of `summary_rows` rows, unless that is 0.
+    """
+    assignment, trial = session.assignment, session.assignment.trial
+    row_tokens, critic_budget = (
+        session.row_tokens + 2 * _MARKER_TOKENS,
+        trial.budget / trial.critic.price,
     )
-    candidates = candidates or clamp(assignment.budget / (rows * call_tokens) * 2 / 3, 3, 18)
-    summary_rows = assignment.budget * _SUMMARY_SHARE / row_tokens
-    if data_summary is None:
-        data_summary = assignment.budget * 2 * _SUMMARY_SHARE > _WORDY_SUMMARY_TOKENS
-    print(f"MIPROv2: {candidates} candidates, {demos} examples, {rows} validation rows")
+    if summary_rows is None:
+        # The summary takes two calls: one reads the rows, and one shortens what it found.
+        affordable = (critic_budget * _SUMMARY_SHARE - _CRITIC_CALL_TOKENS) / row_tokens
+        summary_rows = clamp(affordable, *_SUMMARY_ROWS) if affordable > 0 else 0
+    fewest, most = _VALIDATION_ROWS
+    most = min(most, len(assignment.rows) // 3)
+    share = 1 - _SUMMARY_SHARE - _PROPOSAL_SHARE if trial.critic.price > 1 else 1 - _SUMMARY_SHARE
+    trial_budget = trial.budget * share / _TRIALS_WANTED
+    demos = demos or clamp(trial_budget / most / row_tokens - 1, 2, 4)
+    call_tokens = _FORMAT_TOKENS + (demos + 1) * row_tokens
+    rows = validation_rows or clamp(trial_budget / call_tokens, fewest, most)
+    proposals = critic_budget * _PROPOSAL_SHARE / (_CRITIC_CALL_TOKENS + 3 * row_tokens)
+    trials = trial.budget * share / (rows * call_tokens)
+    # With too few pairs to try, the search would end with part of its budget unspent.
+    enough = (_PAIRS_PER_TRIAL * trials) ** 0.5
+    candidates = candidates or clamp(max(min(proposals, trials * 2 / 3), enough), 3, 18)
+    print(
+        f"MIPROv2: {candidates} candidates, {demos} examples, {rows} validation rows, "
+        f"{summary_rows} summarised"
+    )
 
     # Within a run its cache saves it tokens; on disk it would carry them between runs.
     dspy.configure_cache(enable_disk_cache=False, enable_memory_cache=True)
     dspy.configure(adapter=_ForgivingAdapter())
-    program = dspy.Predict(dspy.Signature("input -> output", assignment.task.prompt))
+    program = dspy.Predict(dspy.Signature("input -> output", assignment.task.instruction))
     _report(session, program)
     with suppress(_BudgetSpent):
-        _Optimizer(session, demos, candidates).compile(
+        _Optimizer(session, demos, candidates, summary_rows).compile(
             program,
-            trainset=list(map(_example, assignment.examples)),
-            valset=list(map(_example, assignment.dev[:rows])),
+            trainset=list(map(_example, assignment.rows[rows:])),
+            valset=list(map(_example, assignment.rows[:rows])),
             num_trials=_MOST_TRIALS,
             # As in its own presets, for a validation set of this size.
             minibatch=False,
             # Describing a program of one step would triple the critic's calls and tell it nothing.
             program_aware_proposer=False,
-            data_aware_proposer=data_summary,
-            view_data_batch_size=clamp(summary_rows / _SUMMARY_CALLS, 2, 10),
+            data_aware_proposer=summary_rows > 0,
+            view_data_batch_size=summary_rows,
         )
 
 
@@ -83,13 +99,17 @@ class _ForgivingAdapter(dspy.ChatAdapter):  # type: ignore[misc]
 class _Optimizer(dspy.MIPROv2):  # type: ignore[misc]
     """MIPROv2 has no callback between trials, so the method that logs a trial serves as one."""
 
-    def __init__(self, session: Session, demos: int, candidates: int) -> None:
+    def __init__(self, session: Session, demos: int, candidates: int, summary_rows: int) -> None:
         assignment = session.assignment
-        rows = {row.input: row for row in assignment.examples + assignment.dev}
+        rows = {row.input: row for row in assignment.rows}
+
+        def metric(gold: Any, answer: Any, trace: Any = None) -> float:
+            return session.grade([answer.output], [rows[gold.input]])[0].value / 100
+
         super().__init__(
-            metric=lambda gold, answer, trace=None: rouge1(answer.output, rows[gold.input]) / 100,
+            metric=metric,
             task_model=_model(session, "generator", 0, assignment.task.max_tokens + _MARKER_TOKENS),
-            prompt_model=_model(session, "critic", 1, CRITIC_MAX_TOKENS),
+            prompt_model=_model(session, "critic", 1, assignment.trial.critic.max_tokens),
             auto=None,
             num_candidates=candidates,
             # References are better examples than the model's own outputs, of which one is required.
@@ -97,9 +117,18 @@ class _Optimizer(dspy.MIPROv2):  # type: ignore[misc]
             max_labeled_demos=demos,
             num_threads=assignment.concurrency,
             max_errors=len(rows),
-            seed=assignment.seed + 1,
+            seed=assignment.trial.seed + 1,
         )
         self._session = session
+        self._summary_rows = summary_rows
+
+    def _propose_instructions(
+        self, program: Any, trainset: list[Any], *rest: Any, **named: Any
+    ) -> Any:
+        # With more than one batch, the summary makes ten calls that repeat all earlier replies.
+        return super()._propose_instructions(
+            program, trainset[: self._summary_rows], *rest, **named
+        )
 
     def _log_normal_eval(
         self, score: float, best_score: float, chosen: Any, trials: list[dict[str, Any]], *_: Any
@@ -114,7 +143,7 @@ class _Optimizer(dspy.MIPROv2):  # type: ignore[misc]
 def _model(session: Session, name: str, temperature: float, max_tokens: int) -> Any:
     return dspy.LM(
         f"openai/{name}",
-        api_base=session.api_base,
+        api_base=session.assignment.api_base,
         temperature=temperature,
         max_tokens=max_tokens,
         timeout=PATIENCE_SECONDS,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.simulation.rules import TOPICS
+from benchmarks.simulation.variants import Variant
 
 WANTED_TOPICS = 12
 _GIST_WORDS = 8
-_FACT_WORDS = 3
 _DISTRACTING_FACTS = 6
 _TOPIC_FREQUENCY = (0.15, 0.55)
 _EASE = (0.26, 0.90)
@@ -34,6 +34,7 @@ class Case:
 
     input: str
     gist: tuple[str, ...]
+    topics: frozenset[str]
     wanted: tuple[Fact, ...]
     ease: float
     """The share of its words that the generator gets right, on average, without examples."""
@@ -50,7 +51,8 @@ class Case:
 class Casebook:
     """The cases of one seed, and the topics that its house style wants."""
 
-    def __init__(self, seed: int, size: int) -> None:
+    def __init__(self, seed: int, size: int, variant: Variant) -> None:
+        self.variant = variant
         rng = Random(f"cases {seed}")
         low, high = _TOPIC_FREQUENCY
         self._frequency = {
@@ -67,13 +69,16 @@ class Casebook:
     def _invent(self, number: int, rng: Random) -> Case:
         present = [topic for topic, share in self._frequency.items() if rng.random() < share]
         others = rng.sample([t for t in TOPICS if t not in self.wanted], _DISTRACTING_FACTS)
-        facts = [Fact(topic, invented_words(_FACT_WORDS, rng)) for topic in present + others]
+        facts = [
+            Fact(topic, invented_words(self.variant.fact_words, rng)) for topic in present + others
+        ]
         rng.shuffle(facts)
         gist = invented_words(_GIST_WORDS, rng)
         opening = f"Case {number} reports {' '.join(gist)}."
         return Case(
             input=" ".join([opening, *(fact.sentence for fact in facts)]),
             gist=gist,
+            topics=frozenset(present + others),
             wanted=tuple(fact for fact in facts if fact.topic in self.wanted),
             ease=rng.uniform(*_EASE),
         )

@@ -1,6 +1,6 @@
 """What the simulated critic works out from a request. It is the same for every system."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from random import Random
 
 from benchmarks.simulation.cases import Casebook
@@ -12,6 +12,7 @@ _GUESS, _DROP = 0.65, 0.15
 _TRUST_IN_HINTS = 0.5
 _KEEP_IN_MERGE = 0.75
 _DRIFT_IN_REPHRASING = 0.4
+_CASES_CLAIMED = 2
 
 
 class Critic:
@@ -30,6 +31,27 @@ class Critic:
         for _ in range(self._rng.randint(1, 2)):
             revised ^= self._edit(revised, failed, hinted)
         return revised
+
+    def separate_edits(
+        self, topics: Set[str], failed: Set[str], hinted: Set[str], most: int
+    ) -> list[str | None]:
+        """Topics to switch one at a time, each drawn as in `revise`; None changes only wording.
+
+        Beyond the usual one or two, there is a draw only for each fault that the request shows.
+        """
+        faults = len(set(self._clues(topics)))
+        revised, edits = set(topics), []
+        for _ in range(min(most, max(faults, self._rng.randint(1, 2)))):
+            edit = self._edit(revised, failed, hinted) - set(edits)
+            revised ^= edit
+            edits.append(min(edit, default=None))
+        return edits
+
+    def cases_for(self, topic: str | None, cases: Mapping[str, str]) -> list[str]:
+        """The ids of the cases that an edit claims to fix. A guess claims as many as an insight."""
+        shown = {id: found[0] for id, text in cases.items() if (found := self._book.shown_in(text))}
+        ids = self._rng.sample(list(shown), len(shown))
+        return sorted(ids, key=lambda id: topic not in shown[id].topics)[:_CASES_CLAIMED]
 
     def merge(self, first: Set[str], second: Set[str]) -> set[str]:
         """What both prompts ask for, and most of what only one does."""

@@ -1,7 +1,7 @@
 """Reads each system's request to the critic, and answers in the form that it asks for."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from random import Random
 
 from benchmarks.simulation import rules
@@ -10,6 +10,10 @@ from midas.llm.calls import greeting
 
 _ADVICE = re.compile(r"It should (ask|stop asking) for the (\w+)\.")
 _DSPY_OUTPUT = re.compile(r"starting with the field `\[\[ ## (\w+) ## \]\]`")
+_NUMBERED_LINE = re.compile(r"^\s*(\d+)[.):]\s*(.*)$", re.MULTILINE)
+_NUMBERED_CASE = re.compile(r'<case id="(\w+)"[^>]*>((?:(?!<case\b).)*?)</case>', re.DOTALL)
+_MOST_EDITS = 4
+_HISTORY_TAGS = ("failed_prompt", "earlier_prompt", "history")
 _GENERIC_PROMPT = "Summarise the case."
 
 
@@ -40,6 +44,7 @@ class Respondent:
             "merge the two prompts": self._capo_crossover,
             "rephrase the prompt, preserving": self._capo_mutation,
             "ending with </prompt>": self._capo_first_prompt,
+            "<edit": self._edits,
             "<suggestion>": self._suggestion,
             "<instruction>": self._instruction,
             "<critique>": self._critique,
@@ -54,6 +59,35 @@ class Respondent:
         raise ValueError("the simulated critic does not know the form of this request")
 
     # MIDAS's strategies
+
+    def _edits(self) -> str:
+        listed = "\n".join(self._tagged("rules"))
+        prompt = f"{self._prompt_to_revise()}\n{listed}"
+        numbered = dict(_NUMBERED_LINE.findall(listed))
+        topics = rules.stated(prompt)
+        switched = self._critic.separate_edits(topics, *self._advice(topics), _MOST_EDITS)
+        edits = [self._edit(topic, topics, numbered) for topic in switched]
+        return "\n".join(
+            [_critique(prompt, topics ^ set(filter(None, switched))), *filter(None, edits)]
+        )
+
+    def _edit(self, topic: str | None, topics: Set[str], numbered: Mapping[str, str]) -> str:
+        if topic in topics:
+            # What the prompt asks for outside its numbered rules cannot be edited.
+            number = next((n for n, rule in numbered.items() if topic in rules.stated(rule)), None)
+            if number is None:
+                return ""
+            rest = " ".join(map(rules.sentence, sorted(rules.stated(numbered[number]) - {topic})))
+            return f'<edit replaces="{number}">{rest}</edit>'
+        cases = dict(_NUMBERED_CASE.findall(self._request))
+        fixes = f'fixes="{",".join(self._critic.cases_for(topic, cases))}"'
+        if topic is None and numbered:
+            number, rule = self._rng.choice(list(numbered.items()))
+            return (
+                f'<edit replaces="{number}" {fixes}>{self._write(rule, rules.stated(rule))}</edit>'
+            )
+        rule = rules.sentence(topic) if topic else rules.idle_sentences(self._rng)[0]
+        return f"<edit {fixes}>{rule}</edit>"
 
     def _suggestion(self) -> str:
         prompt = self._prompt_to_revise()
@@ -91,10 +125,14 @@ class Respondent:
         return shown[-1] if shown else _GENERIC_PROMPT
 
     def _revise(self, prompt: str) -> set[str]:
-        tried = " ".join(self._tagged("failed_prompt") + self._tagged("earlier_prompt"))
-        topics, failed = rules.stated(prompt), rules.stated(tried)
-        house_rules = rules.stated(self._request) - topics - failed
-        return self._critic.revise(topics, failed, hinted=house_rules)
+        topics = rules.stated(prompt)
+        return self._critic.revise(topics, *self._advice(topics))
+
+    def _advice(self, topics: Set[str]) -> tuple[set[str], set[str]]:
+        """The topics that the request shows as tried, and those that it hints at."""
+        tried = [text for tag in _HISTORY_TAGS for text in self._tagged(tag)]
+        failed = rules.stated(" ".join(tried))
+        return failed, rules.stated(self._request) - topics - failed
 
     def _tagged(self, tag: str) -> list[str]:
         pattern = rf"<{tag}\b[^>]*>((?:(?!<{tag}\b).)*?)</{tag}>"

@@ -7,7 +7,6 @@ from random import Random
 from benchmarks.simulation.cases import Case, Casebook, invented_words
 
 _NOISE = 0.145
-_MOST_THAT_EXAMPLES_ADD = 0.09
 _SHARE_LEFT_AFTER_AN_EXAMPLE = 0.55
 
 
@@ -28,11 +27,12 @@ class Attempt:
     @classmethod
     def plan(cls, book: Casebook, case: Case, topics: Set[str], examples: int) -> "Attempt":
         asked_for = [word for fact in case.wanted if fact.topic in topics for word in fact.words]
-        lift = _MOST_THAT_EXAMPLES_ADD * (1 - _SHARE_LEFT_AFTER_AN_EXAMPLE**examples)
+        lift = book.variant.most_that_examples_add * (1 - _SHARE_LEFT_AFTER_AN_EXAMPLE**examples)
+        followed = topics if book.variant.always_pads else topics & case.topics
         return cls(
             case=case,
             words=[*case.gist, *asked_for],
-            padding=" ".join(map(padding, sorted(topics - book.wanted))).split(),
+            padding=" ".join(map(padding, sorted(followed - book.wanted))).split(),
             accuracy=case.ease + lift,
         )
 

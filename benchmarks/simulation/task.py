@@ -9,6 +9,7 @@ from benchmarks.simulation.cases import Case, Casebook
 from benchmarks.simulation.critic import Critic
 from benchmarks.simulation.forms import Respondent, dspy_output_field, in_dspy_field
 from benchmarks.simulation.generator import Attempt
+from benchmarks.simulation.variants import VARIANTS
 
 SEED_PROMPT = "Summarise the case."
 _CRITIC_SLOWDOWN = 7
@@ -23,12 +24,18 @@ class SimulatedTask:
     """
 
     def __init__(
-        self, seed: int = 0, *, size: int = 1000, flat: bool = False, generator_seconds: float = 1.0
+        self,
+        seed: int = 0,
+        *,
+        size: int = 1000,
+        variant: str = "clear",
+        flat: bool = False,
+        generator_seconds: float = 1.0,
     ) -> None:
         self._seed = seed
         self._flat = flat
         self._generator_seconds = generator_seconds
-        self.book = Casebook(seed, size)
+        self.book = Casebook(seed, size, VARIANTS[variant])
 
     @property
     def rows(self) -> list[dict[str, str]]:
@@ -44,7 +51,7 @@ class SimulatedTask:
 
         A last message from the assistant is continued.
         """
-        request = "\n\n".join(message["content"] for message in messages)
+        request = _text_of(messages)
         rng = Random(f"{self._seed} {sample} {request}")
         if model == "generator":
             text = self._generate(request, rng)
@@ -60,6 +67,11 @@ class SimulatedTask:
         topics = rules.stated(prompt)
         return fmean(self._plan(case, topics, examples).noiseless_score for case in self.book.cases)
 
+    def true_score_of(self, messages: Sequence[Mapping[str, str]]) -> float:
+        """The true score of the prompt that made this request to the generator."""
+        request = _text_of(messages)
+        return self.true_score(request, len(set(self.book.shown_in(request))) - 1)
+
     def _generate(self, request: str, rng: Random) -> str:
         shown = self.book.shown_in(request)
         if not shown:
@@ -72,3 +84,7 @@ class SimulatedTask:
         if self._flat:
             return Attempt.plan(self.book, case, frozenset(), 0)
         return Attempt.plan(self.book, case, topics, examples)
+
+
+def _text_of(messages: Sequence[Mapping[str, str]]) -> str:
+    return "\n\n".join(message["content"] for message in messages)

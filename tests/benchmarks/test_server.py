@@ -6,8 +6,8 @@ import aiohttp
 import pytest
 
 from benchmarks import backends
-from benchmarks.backends import Call, RealModels
-from benchmarks.server import Server
+from benchmarks.backends import Call, EndpointError, RealModels, RemoteModel
+from benchmarks.server import Meter, Server
 from midas.llm.embedded import Completion, PromptTooLong
 
 HELLO = [{"role": "user", "content": "hello"}]
@@ -100,3 +100,47 @@ def test_real_replies_are_kept_on_disk_by_model_with_their_tokens(tmp_path, monk
     monkeypatch.setattr(backends, "EmbeddedModel", Model)
     assert complete_with("small") == complete_with("small") != complete_with("large")
     assert computed == ["small", "large"]
+
+
+def test_the_same_request_from_two_runs_at_once_is_computed_once(tmp_path, monkeypatch):
+    computed = []
+
+    class Model:
+        def __init__(self, name):
+            pass
+
+        async def complete(self, messages, **settings):
+            computed.append(messages)
+            return Completion(text="", input_tokens=7, output_tokens=3, cut_off=False)
+
+    monkeypatch.setattr(backends, "EmbeddedModel", Model)
+    server = Server(RealModels({"generator": "small"}, tmp_path / "replies.sqlite"))
+    _, usage = post_all(server, "aab", model="small", temperature=0)
+    assert (len(computed), usage["tokens"]) == (1, 20)
+
+
+@pytest.mark.parametrize(("model", "cost"), [("generator", 10), ("critic", 200)])
+def test_the_critics_tokens_cost_its_price(model, cost):
+    server = Server(Echo())
+    server.meters["a"] = Meter(critic_price=20)
+    _, usage = post_all(server, "a", model=model)
+    assert (usage["tokens"], usage["cost"]) == (10, cost)
+
+
+def ask_remote(path="/a/v1", **settings):
+    async def talk():
+        async with Server(Echo()).listening() as url:
+            call = Call(model="critic", messages=HELLO, **settings)
+            return await RemoteModel(url + path, "strong").complete(call)
+
+    return asyncio.run(talk())
+
+
+def test_a_remote_model_gives_its_own_token_counts_and_refusals():
+    reply = Completion(text="0", input_tokens=7, output_tokens=3, cut_off=False)
+    assert ask_remote(max_tokens=9) == reply
+    with pytest.raises(PromptTooLong):
+        ask_remote(max_tokens=5000)
+    with pytest.raises(EndpointError) as refusal:
+        ask_remote("/nowhere", max_tokens=9)
+    assert refusal.value.status == 404

@@ -7,14 +7,16 @@ from benchmarks import side_by_side
 
 
 def test_a_finished_table_is_printed_again_without_running(tmp_path, capsys, monkeypatch):
-    command = "simulated --systems gepa --seeds 1 --tokens 20000 --test-rows 10 --latency 0 --work"
+    command = "simulated --systems gepa --seeds 1 --cost 20000 --test-rows 10 --latency 0 --work"
     assert side_by_side.main([*command.split(), str(tmp_path)]) == 0
     table = capsys.readouterr().out
-    assert table.startswith("Simulated") and "| simulated | `gepa` |" in table
+    assert table.startswith("Simulated") and "| clear | `gepa` |" in table
     assert "gepa" in (tmp_path / "simulated.svg").read_text()
 
     monkeypatch.delattr(side_by_side.Referee, "run")
     assert side_by_side.main([*command.split(), str(tmp_path)]) == 0
+    assert capsys.readouterr().out == table
+    assert side_by_side.main(["table", "--work", str(tmp_path)]) == 0
     assert capsys.readouterr().out == table
 
 

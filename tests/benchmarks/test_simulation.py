@@ -27,10 +27,10 @@ def scores(prompt, rows, task=TASK):
     return [100 * ROUGE.score(row["reference"], text)["rouge1"].fmeasure for row, text in pairs]
 
 
-def revision_request(prompt, rows, extra=""):
+def revision_request(prompt, rows, extra="", task=TASK):
     cases = "".join(
         f"<case><input>{row['input']}</input>"
-        f"<output>{ask('generator', prompt + row['input'])}</output>"
+        f"<output>{ask('generator', prompt + row['input'], task=task)}</output>"
         f"<target>{row['reference']}</target></case>"
         for row in rows
     )
@@ -148,3 +148,60 @@ def test_merging_lists_of_rules_keeps_no_more_than_one_call_could_find():
     request = f"{prompt_with(WANTED)} Merge these into numbered rules."
     for topics in suggested_topics(request, samples=20):
         assert 1 <= len(topics) <= 2 and topics <= set(WANTED)
+
+
+def edit_request(topics, rows, history=""):
+    listed = "\n".join(f"{n}. {rules.sentence(topic)}" for n, topic in enumerate(topics, 1))
+    cases = "".join(
+        f'<case id="{id}"><input>{row["input"]}</input>'
+        f"<output>{ask('generator', prompt_with(topics) + row['input'])}</output>"
+        f"<target>{row['reference']}</target></case>"
+        for id, row in enumerate(rows, 7)
+    )
+    return (
+        f"<current_prompt>{SEED_PROMPT}</current_prompt><rules>\n{listed}\n</rules>{cases}"
+        f"<history>{history}</history> Give a <Critique>, then each <edit>."
+    )
+
+
+def edits(request, samples=200):
+    replies = [ask("critic", request, sample) for sample in range(samples)]
+    assert all(reply.startswith("<Critique>") for reply in replies)
+    return [re.findall(r"<edit ([^>]+)>(.*?)</edit>", reply) for reply in replies]
+
+
+def test_more_edits_than_a_rewrite_has_need_failures_to_draw_from():
+    assert set(map(len, edits(edit_request([], [])))) == {1, 2}
+    assert set(map(len, edits(edit_request([], TASK.rows[:8])))) == {4}
+
+
+def test_a_new_rule_is_as_likely_to_help_in_an_edit_as_in_a_rewrite():
+    rows = TASK.rows[:8]
+    edited = [rules.stated(text) for reply in edits(edit_request([], rows)) for _, text in reply]
+    rewritten = suggested_topics(revision_request(SEED_PROMPT, rows), samples=400)
+    shares = [
+        np.mean([topic in WANTED for topics in proposals for topic in topics])
+        for proposals in (edited, rewritten)
+    ]
+    assert shares[0] == pytest.approx(shares[1], abs=0.06)
+
+
+def test_edits_name_shown_cases_and_rules_and_avoid_the_history():
+    request = edit_request([WANTED[0], HARMFUL[0]], TASK.rows[:3], prompt_with(HARMFUL[1:]))
+    made = [edit for reply in edits(request) for edit in reply]
+    form = r'replaces="[12]"|(replaces="[12]" )?fixes="[789],[789]"'
+    assert all(re.fullmatch(form, attributes) for attributes, _ in made)
+    assert made.count(('replaces="2"', "")) > made.count(('replaces="1"', "")) > 0
+    assert not set(HARMFUL[1:]) & rules.stated(" ".join(text for _, text in made))
+
+
+def test_on_the_subtle_task_proposals_gain_nothing_on_average_and_some_help_a_little():
+    task, gains = SimulatedTask(size=100, variant="subtle"), []
+    for known in (2, 4, 6):
+        prompt = prompt_with(sorted(task.book.wanted)[:known])
+        for sample in range(100):
+            request = revision_request(prompt, task.rows[sample % 90 :][:3], task=task)
+            gains.append(task.true_score(ask("critic", request, sample, task)))
+            gains[-1] -= task.true_score(prompt)
+    assert abs(np.mean(gains)) < 0.25
+    assert 0.2 < np.mean(np.greater(gains, 0)) < 0.5 and max(gains) < 4

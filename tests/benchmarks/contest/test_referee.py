@@ -15,5 +15,5 @@ from benchmarks.contest.referee import entries_to_score
     ],
 )
 def test_the_incumbent_at_each_checkpoint_is_scored_once(found_at, checkpoints, scored):
-    entries = [Entry(usage=Usage(tokens=at), requests=[], max_tokens=1) for at in found_at]
-    assert [entry.usage.tokens for entry in entries_to_score(entries, 100, checkpoints)] == scored
+    entries = [Entry(usage=Usage(cost=at), requests=[], max_tokens=1) for at in found_at]
+    assert [entry.usage.cost for entry in entries_to_score(entries, 100, checkpoints)] == scored
