@@ -1,32 +1,28 @@
-"""A comparison of strategies, for a terminal, as Markdown and as a page."""
+"""The cells of a comparison's tables, which every form of it shows."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
-from midas.comparison.results import Spread, StrategyComparison
+from midas.comparison.results import (
+    ModelComparison,
+    Option,
+    Spread,
+    StrategyComparison,
+    StrategySummary,
+)
 from midas.report import formats
-from midas.report.charts import gain_axis
 from midas.report.formats import MISSING
-from midas.report.page import render_page
-
-# An underscore between two letters, as in exact_match, has no meaning in Markdown.
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Column(NamedTuple):
-    """One measure, with a cell for each strategy."""
+    """One measure, with a cell for each line."""
 
     heading: str
     cells: list[str]
 
 
 class Block(NamedTuple):
-    """Related measures. The first column names the strategies."""
+    """Related measures. The first column names the lines."""
 
     title: str
     note: str
@@ -41,48 +37,35 @@ class Block(NamedTuple):
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
-def comparison_markdown(comparison: StrategyComparison) -> str:
-    """A table for each block of measures, with a line for each strategy."""
-    paragraphs = []
-    for block in _blocks(comparison):
-        alignment = "|:--|" + "--:|" * (len(block.columns) - 1)
-        lines = [_markdown_line(block.headings), alignment, *map(_markdown_line, block.lines)]
-        paragraphs += ["\n".join(lines), _as_markdown(block.note)]
-    return "\n\n".join(paragraphs) + "\n"
+def blocks_of(comparison: StrategyComparison | ModelComparison) -> list[Block]:
+    if isinstance(comparison, ModelComparison):
+        return [_model_block(comparison)]
+    return _strategy_blocks(comparison)
 
 
-def comparison_table(comparison: StrategyComparison) -> Table:
-    """The same cells with a line for each measure: across, they would not fit a terminal."""
-    blocks = _blocks(comparison)
-    notes = Text("\n".join(block.note for block in blocks))
-    table = Table(box=box.HORIZONTALS, caption=notes, caption_justify="left")
-    table.add_column(overflow="fold")
-    for strategy in blocks[0].columns[0].cells:
-        table.add_column(Text(strategy), justify="right", overflow="fold")
-    for block in blocks:
-        for heading, cells in block.columns[1:]:
-            table.add_row(Text(heading), *map(Text, cells))
-        table.add_section()
-    return table
-
-
-def render_comparison(comparison: StrategyComparison) -> str:
-    """The tables as one HTML file that loads nothing, below a chart of the paired intervals."""
-    return render_page(
-        "comparison.html",
-        comparison=comparison,
-        blocks=_blocks(comparison),
-        axis=gain_axis([each.interval for each in comparison.strategies if each.interval]),
+def _model_block(comparison: ModelComparison) -> Block:
+    options = [comparison.present, *comparison.options]
+    note = (
+        f"On {_rows(comparison)}. The gain in {comparison.objective} is paired by row against the "
+        f"first line. No worse means that its interval rules out a loss of over "
+        f"{comparison.margin:.3g} points."
     )
+    columns = [
+        Column("Model", [each.model for each in options]),
+        Column("Prompt", [each.prompt for each in options]),
+        Column("1,000 rows", [formats.dollars(each.usd_per_1000_rows) for each in options]),
+        Column(comparison.objective, [formats.score(each.score) for each in options]),
+        *_against_the_first(options),
+    ]
+    return Block("Quality and cost", note, columns)
 
 
-def _blocks(comparison: StrategyComparison) -> list[Block]:
-    names = _column("Strategy", (each.strategy for each in comparison.strategies))
-    rows = formats.counted(comparison.test_rows, "test row")
+def _strategy_blocks(comparison: StrategyComparison) -> list[Block]:
+    names = Column("Strategy", [each.strategy for each in comparison.strategies])
     seeds = formats.counted(len(comparison.seeds), "seed")
     spread = "Mean ± standard deviation over " if len(comparison.seeds) > 1 else ""
     quality = (
-        f"{spread}{seeds}, on {rows}. The gain in {_printable(comparison.objective)} "
+        f"{spread}{seeds}, on {_rows(comparison)}. The gain in {comparison.objective} "
         "is paired by row against the first strategy."
     )
     diversity = (
@@ -95,21 +78,31 @@ def _blocks(comparison: StrategyComparison) -> list[Block]:
     ]
 
 
+def _rows(comparison: StrategyComparison | ModelComparison) -> str:
+    rows = formats.counted(comparison.test_rows, "test row")
+    grouped = comparison.test_groups < comparison.test_rows
+    return f"{rows} in {formats.counted(comparison.test_groups, 'group')}" if grouped else rows
+
+
 def _quality(comparison: StrategyComparison) -> list[Column]:
     strategies = comparison.strategies
     metrics = dict.fromkeys(metric for each in strategies for metric in each.scores)
-    scores = [
-        _column(metric, (_spread(each.scores.get(metric), formats.score) for each in strategies))
+    objective, *others = [
+        Column(metric, [_spread(each.scores.get(metric), formats.score) for each in strategies])
         for metric in sorted(metrics, key=lambda metric: metric != comparison.objective)
     ]
+    return [objective, *_against_the_first(strategies), *others]
+
+
+def _against_the_first(lines: Sequence[StrategySummary | Option]) -> list[Column]:
+    failed = Column("Failed rows", [formats.whole(each.failed_rows) for each in lines])
     return [
-        *scores,
-        Column("Gain", [MISSING if s.gain is None else formats.signed(s.gain) for s in strategies]),
+        Column("Gain", [MISSING if e.gain is None else formats.signed(e.gain) for e in lines]),
+        Column("Verdict", [each.verdict or MISSING for each in lines]),
         Column(
-            "95% interval",
-            [formats.interval(s.interval) if s.interval else MISSING for s in strategies],
+            "95% interval", [formats.interval(e.interval) if e.interval else MISSING for e in lines]
         ),
-        Column("Verdict", [each.verdict or MISSING for each in strategies]),
+        *[failed] * any(each.failed_rows for each in lines),
     ]
 
 
@@ -139,21 +132,3 @@ def _spread(spread: Spread | None, write: Callable[[float], str]) -> str:
     if spread.deviation is None:
         return write(spread.mean)
     return f"{write(spread.mean)} ± {write(spread.deviation)}"
-
-
-def _column(heading: str, cells: Iterable[str]) -> Column:
-    """A column that holds a user's names."""
-    return Column(_printable(heading), [_printable(cell) for cell in cells])
-
-
-def _printable(text: str) -> str:
-    """Line breaks would end a Markdown table, and control characters would steer a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def _markdown_line(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_as_markdown, cells))} |"
-
-
-def _as_markdown(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)

@@ -5,12 +5,14 @@ Nothing here knows a metric's scale: multiplying all scores multiplies the figur
 
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
-from math import sqrt
+from itertools import chain
+from math import hypot, sqrt
 from statistics import fmean
 from typing import Literal
 
 from midas.frozen import Frozen
 from midas.verdict.means import GroupedMean, Interval, critical_t, mean_interval
+from midas.verdict.seeds import Seeds, seed_margin
 
 __all__ = [
     "Comparison",
@@ -19,6 +21,8 @@ __all__ = [
     "Verdict",
     "compare_paired",
     "compare_rows",
+    "compare_runs",
+    "counted",
     "mean_interval",
     "paired",
 ]
@@ -56,11 +60,18 @@ def paired(before: RowScores, after: RowScores) -> dict[int, tuple[float, float]
 
     Rows that both failed, or that either lacks, are left out.
     """
-    return {
-        row: (old or 0.0, after[row] or 0.0)
-        for row, old in before.items()
-        if row in after and not (old is None and after[row] is None)
-    }
+    old, new = counted([before, after])
+    return {row: (old[row], new[row]) for row in old}
+
+
+def counted(runs: Sequence[RowScores]) -> list[dict[int, float]]:
+    """Each run's scores on the rows that all were given and at least one scored. A failure is 0."""
+    rows = [
+        row
+        for row in runs[0]
+        if all(row in run for run in runs) and any(run[row] is not None for run in runs)
+    ]
+    return [{row: run[row] or 0.0 for row in rows} for run in runs]
 
 
 def compare_rows(before: RowScores, after: RowScores, groups: Mapping[int, str]) -> Comparison:
@@ -68,13 +79,23 @@ def compare_rows(before: RowScores, after: RowScores, groups: Mapping[int, str])
 
     Groups are the unit of the interval. A row without a group's name is a group of its own.
     """
-    pairs = paired(before, after)
-    gains = GroupedMean(
-        [new - old for old, new in pairs.values()], [groups.get(row, "") for row in pairs]
-    )
-    scores = [0.0, *(score for pair in pairs.values() for score in pair)]
-    span = max(scores) - min(scores)
-    below, above = _margins(gains, span)
+    return compare_runs([before], [after], groups)
+
+
+def compare_runs(
+    before: Sequence[RowScores], after: Sequence[RowScores], groups: Mapping[int, str]
+) -> Comparison:
+    """`compare_rows` for two methods, each run with several seeds on the same rows.
+
+    The interval also holds the variation between seeds, which a single run cannot show.
+    """
+    runs = counted([*before, *after])
+    names = [groups.get(row, "") for row in runs[0]]
+    scores = [list(run.values()) for run in runs]
+    old, new = Seeds(scores[: len(before)], names), Seeds(scores[len(before) :], names)
+    gains = GroupedMean([b - a for a, b in zip(old.by_row, new.by_row, strict=True)], names)
+    span = max([0.0, *chain(*scores)]) - min([0.0, *chain(*scores)])
+    below, above = _margins(gains, (old, new), span)
     low, high = max(gains.mean - below, -span), min(gains.mean + above, span)
     return Comparison(
         rows=gains.rows,
@@ -92,7 +113,7 @@ def compare_paired(before: Sequence[float], after: Sequence[float]) -> Gain:
     return Gain(**comparison.model_dump(exclude={"groups"}))
 
 
-def _margins(gains: GroupedMean, span: float) -> tuple[float, float]:
+def _margins(gains: GroupedMean, methods: Sequence[Seeds], span: float) -> tuple[float, float]:
     """How far the interval reaches below and above the mean gain.
 
     Student's interval is too narrow when most groups tie or the gains are skewed, so tied groups
@@ -102,8 +123,10 @@ def _margins(gains: GroupedMean, span: float) -> tuple[float, float]:
     if changed < MIN_CHANGED_GROUPS:
         # Too few to show their spread: allow for that many swinging over all the scores' span.
         largest = nlargest(MIN_CHANGED_GROUPS, map(len, gains.groups))
-        margin = span * MIN_CHANGED_GROUPS * fmean(largest) / gains.rows if largest else 0.0
-        return margin, margin
-    t, error = critical_t(min(changed, gains.effective_groups) - 1), sqrt(gains.variance)
-    shift = gains.skewness * (2 * t**2 + 1) / (6 * sqrt(len(gains.groups)))
-    return error * (t + max(-shift, 0)), error * (t + max(shift, 0))
+        below = above = span * MIN_CHANGED_GROUPS * fmean(largest) / gains.rows if largest else 0.0
+    else:
+        t, error = critical_t(min(changed, gains.effective_groups) - 1), sqrt(gains.variance)
+        shift = gains.skewness * (2 * t**2 + 1) / (6 * sqrt(len(gains.groups)))
+        below, above = error * (t + max(-shift, 0)), error * (t + max(shift, 0))
+    between_seeds = seed_margin(methods)
+    return hypot(below, between_seeds), hypot(above, between_seeds)

@@ -1,8 +1,17 @@
 """The flags of the commands that compare runs."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 
-from midas.cli.options.common import Command, add_task
+from midas.cli.options.common import Command, add_task, names
+
+
+def _price(text: str) -> tuple[str, dict[str, float]]:
+    model, _, figures = text.rpartition("=")
+    try:
+        read, written = map(float, figures.split(","))
+    except ValueError:
+        raise ArgumentTypeError("give MODEL=IN,OUT, such as openai/small=0.1,0.4") from None
+    return model, {"input": read, "output": written}
 
 
 def _compare(parser: ArgumentParser) -> None:
@@ -11,15 +20,35 @@ def _compare(parser: ArgumentParser) -> None:
         "--strategies",
         metavar="NAME",
         nargs="+",
-        default=["midas", "race"],
-        help="the baseline first (default: midas race)",
+        type=names,
+        help="the baseline first (default: midas race); with --models, the one to use",
     )
-    add("--seeds", metavar="N", type=int, default=3, help="runs of each (default: 3)")
+    add("--seeds", metavar="N", type=int, help="runs of each strategy (default: 3)")
+    add(
+        "--models",
+        metavar="M",
+        nargs="+",
+        help="compare these models, against --model or the config's: names, or settings in YAML",
+    )
+    add(
+        "--margin",
+        metavar="X",
+        type=float,
+        help="the loss in points that counts as no worse (default: a twentieth of the score)",
+    )
+    add(
+        "--price",
+        metavar="M=IN,OUT",
+        dest="prices",
+        type=_price,
+        action="append",
+        help="a model's dollars per million tokens; repeat it for several",
+    )
 
 
 COMMANDS: dict[str, Command] = {
     "compare": (
-        "Run several strategies and seeds on the same splits and budget.",
+        "Run several strategies and seeds, or several models, on the same splits and budget.",
         "comparing.compare",
         (add_task, _compare),
         "--config midas.yaml --strategies midas crispo race --seeds 3 --out runs/compared",
