@@ -19,9 +19,9 @@ Evaluation = EvaluationBatch[dict[str, str], str]
 
 _COMPONENT = "instruction"
 _WIDEST = 4
-_FEWEST_ITERATIONS = 8
+_FEWEST_ITERATIONS = 4
 _MINIBATCH_ROWS = (3, 20)
-_VALIDATION_ROWS = (16, 100)
+_VALIDATION_ROWS = (16, 48)
 _SHARE_VALIDATED = 0.45
 _PROPOSALS_WANTED = 40
 # What a reflection takes besides its rows: the template, the old instruction and the new one.
