@@ -62,7 +62,9 @@ def _is_shallow(value: object, levels: int = _MOST_LEVELS) -> bool:
     return levels > 0 and all(_is_shallow(item, levels - 1) for item in items)
 
 
-def read_record(text: str) -> dict[str, object] | None:
+# Each field's rule asks about the same output in turn. Callers share the result and only read it.
+@lru_cache(maxsize=1024)
+def read_record(text: str) -> Mapping[str, object] | None:
     """The JSON object that the text is, in a code fence or not."""
     return json_object(unfenced(text))
 
@@ -81,6 +83,15 @@ def leaves(
     return found
 
 
+def members(record: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+    """Every value by its dotted path, the objects on the way too. A key of that very name wins."""
+    found: dict[str, object] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            found |= members(value, f"{prefix}{key}.")
+    return found | {prefix + key: value for key, value in record.items()}
+
+
 def is_empty(value: object) -> bool:
     """Whether a JSON value says nothing. False and 0 say something."""
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
@@ -97,12 +108,11 @@ def labels(text: str) -> list[re.Match[str]]:
     return list(_LABEL.finditer(text))
 
 
-# Each field's rule asks about the same output in turn.
 @lru_cache(maxsize=1024)
 def fields(text: str) -> Mapping[str, str]:
-    """The value of each label or JSON key, in order."""
+    """The value of each label, in order, or of each path in a JSON object."""
     if (record := read_record(text)) is not None:
-        return {key: as_text(value) for key, value in record.items()}
+        return {key: as_text(value) for key, value in members(record).items()}
     found = labels(text)
     ends = [label.start() for label in found[1:]] + [len(text)]
     values: dict[str, str] = {}

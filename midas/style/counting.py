@@ -1,6 +1,7 @@
 """When a habit of the references counts as a rule, and how wide its bounds are."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from midas.rows import Row
@@ -10,6 +11,9 @@ from midas.style.rules import Rule
 
 MIN_ROWS = 5
 _MIN_SUPPORT = 0.88
+MAX_CHOICE_CHARACTERS = 60
+_MAX_CHOICES = 24
+_MAX_UNSEEN_SHARE = 0.05
 _TAIL = 0.02
 
 
@@ -34,6 +38,25 @@ def first_held(candidates: Iterable[Rule], pairs: Sequence[Pair]) -> list[Rule]:
         if holds(kept, total):
             return [rule.model_copy(update={"support": round(kept / total, 2)})]
     return []
+
+
+def usual_names(fields: Sequence[Iterable[str]]) -> list[str]:
+    """The labels or keys that nearly all references have, given those of each."""
+    found = Counter(name for names in fields for name in names)
+    return [
+        name
+        for name, times in found.items()
+        if name.strip() and name.isprintable() and holds(times, len(fields))
+    ]
+
+
+def closed_values(seen: Counter[str], references: int) -> list[str]:
+    """The values, commonest first, if they are few and short and new ones have stopped coming."""
+    # Good and Turing: the share of values seen once estimates the share never seen.
+    unseen = (sum(times == 1 for times in seen.values()) + 0.5) / references
+    short = all(len(value) <= MAX_CHOICE_CHARACTERS for value in seen)
+    closed = short and len(seen) <= _MAX_CHOICES and unseen <= _MAX_UNSEEN_SHARE
+    return [value for value, _ in seen.most_common()] if closed else []
 
 
 def bounds(sizes: Iterable[int]) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from midas.style.anatomy import Unit, count, trim, value_of
+from midas.style.anatomy import Unit, count, read_record, trim, value_of
 from midas.style.base_rule import (
     AMOUNT,
     BaseRule,
@@ -60,7 +60,9 @@ class Choice(_ListingValues):
     def chosen(field: str, output: str) -> str:
         """What an output gives. A label's value ends with its line, as other text may follow."""
         value = value_of(field, output)
-        return trim(value.partition("\n")[0]) if field else value
+        if not field:
+            return value
+        return trim(value if read_record(output) else value.partition("\n")[0])
 
     def violation(self, output: str, input: str) -> str | None:
         value = self.chosen(self.field, output)

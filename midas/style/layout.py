@@ -7,14 +7,20 @@ from itertools import combinations
 
 from midas.style import anatomy
 from midas.style.base_rule import Pair
-from midas.style.counting import bounds, first_held, holds, length_unit
+from midas.style.counting import (
+    MAX_CHOICE_CHARACTERS,
+    bounds,
+    closed_values,
+    first_held,
+    holds,
+    length_unit,
+    usual_names,
+)
 from midas.style.field_rules import Choice, OpenField
+from midas.style.json_layout import measure_values
 from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.rules import Rule
 
-_MAX_CHOICES = 24
-_MAX_CHOICE_CHARACTERS = 60
-_MAX_UNSEEN_SHARE = 0.05
 _MAX_EXAMPLES = 5
 _MAX_PARTS = 12
 _MAX_HEADING_WORDS = 8
@@ -26,10 +32,11 @@ _BEFORE_LABEL = re.compile(r"[\s,;|.\]，；。、｜】/–—-]{0,8}\Z")
 def measure_layout(pairs: Sequence[Pair]) -> list[Rule]:
     """The rules on layout that the references keep, outermost first."""
     texts = [text for text, _ in pairs]
-    names = _usual_fields(texts)
-    records = [JsonObject(keys=tuple(names), fenced=fenced) for fenced in (False, True)]
+    keys = usual_names([anatomy.read_record(text) or () for text in texts])
+    records = [JsonObject(keys=tuple(keys), fenced=fenced) for fenced in (False, True)]
     if record := first_held(records, pairs):
-        return record + _field_rules(names, pairs)
+        return record + measure_values(pairs, lambda path: _field_rules([path], pairs))
+    names = usual_names([anatomy.fields(text) for text in texts])
     bullets = first_held(_bullets(texts), pairs)
     headings = first_held(_headings(texts), pairs)
     if not headings:
@@ -39,15 +46,6 @@ def measure_layout(pairs: Sequence[Pair]) -> list[Rule]:
                 return held + _field_rules(slots, pairs)
     fields = [rule for rule in _field_rules(names, pairs) if not _is_title(rule, texts)]
     return headings + fields + bullets or first_held(_choice("", texts), pairs)
-
-
-def _usual_fields(texts: Sequence[str]) -> list[str]:
-    found = Counter(name for text in texts for name in anatomy.fields(text))
-    return [
-        name
-        for name, times in found.items()
-        if name.strip() and name.isprintable() and holds(times, len(texts))
-    ]
 
 
 def _is_title(rule: Rule, texts: Sequence[str]) -> bool:
@@ -69,12 +67,20 @@ def _field_rules(names: Sequence[str], pairs: Sequence[Pair]) -> list[Rule]:
 
 def _choice(field: str, texts: Sequence[str]) -> Iterator[Choice]:
     seen = Counter(value for text in texts if (value := Choice.chosen(field, text)))
-    # Good and Turing: the share of values seen once estimates the share never seen.
-    unseen = (sum(times == 1 for times in seen.values()) + 0.5) / len(texts)
-    plain = all(len(value) <= _MAX_CHOICE_CHARACTERS and not _is_nested(value) for value in seen)
-    if seen and plain and len(seen) <= _MAX_CHOICES and unseen <= _MAX_UNSEEN_SHARE:
+    if any(map(_is_nested, seen)) or _opens_a_longer_value(field, seen, texts):
+        return
+    if closed_values(seen, len(texts)):
         values, shares = _ranked(seen.most_common(), len(texts))
         yield Choice(field=field, values=values, shares=shares)
+
+
+def _opens_a_longer_value(field: str, first_lines: Counter[str], texts: Sequence[str]) -> bool:
+    """Whether a label's line is a greeting such as "Hello,", and not a choice that text follows."""
+    split = (anatomy.value_of(field, text).partition("\n") for text in texts)
+    continued = [line.rstrip() for line, _, rest in split if rest]
+    unfinished = sum(line.endswith((",", ":", "!", "，", "、", "：", "！")) for line in continued)
+    constant = len(first_lines) == 1 and len(continued) > len(texts) / 2
+    return constant or unfinished > len(texts) / 2
 
 
 def _open_field(field: str, texts: Sequence[str]) -> Iterator[OpenField]:
@@ -86,7 +92,7 @@ def _open_field(field: str, texts: Sequence[str]) -> Iterator[OpenField]:
     recurring = [
         (value, times)
         for value, times in Counter(values).most_common(_MAX_EXAMPLES)
-        if times >= max(2, 0.03 * len(values)) and len(value) <= _MAX_CHOICE_CHARACTERS
+        if times >= max(2, 0.03 * len(values)) and len(value) <= MAX_CHOICE_CHARACTERS
     ]
     examples, shares = _ranked(recurring, len(texts))
     yield OpenField(field=field, unit=unit, low=low, high=high, examples=examples, shares=shares)

@@ -13,7 +13,7 @@ from midas.style.anatomy import Unit, count
 from midas.style.base_rule import Pair
 from midas.style.counting import MIN_ROWS, bounds, first_held, holds, length_unit, pairs_of
 from midas.style.field_rules import Choice, OpenField
-from midas.style.language import language_of
+from midas.style.language import language_of, shared_language
 from midas.style.layout import measure_layout
 from midas.style.layout_rules import SLOT, Bullets, Headings, JsonObject, Template
 from midas.style.rules import Rule
@@ -190,6 +190,8 @@ def _languages(pairs: Sequence[Pair]) -> Iterator[Language]:
     monolingual = (
         len(pairs) >= _ENOUGH_TO_NAME_LANGUAGE and read[fixed.language] >= 0.97 * read.total()
     )
-    if lead >= 0 and not monolingual:
+    confirmed = fixed.language == shared_language([text for text, _ in pairs])
+    if lead >= 0 and not (monolingual and confirmed):
         yield following
-    yield fixed
+    if confirmed:
+        yield fixed

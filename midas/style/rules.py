@@ -6,10 +6,11 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from midas.style.field_rules import Choice, OpenField
+from midas.style.json_rules import JsonValue
 from midas.style.layout_rules import Bullets, Headings, JsonObject, Template
 from midas.style.wording_rules import Case, Ending, Language, Length, Prefix, Question
 
-LayoutRule = Template | JsonObject | Choice | OpenField | Headings | Bullets
+LayoutRule = Template | JsonObject | JsonValue | Choice | OpenField | Headings | Bullets
 WordingRule = Prefix | Ending | Length | Case | Question | Language
 Rule = Annotated[LayoutRule | WordingRule, Field(discriminator="kind")]
 

@@ -17,7 +17,7 @@ from midas.style.base_rule import (
     read_list,
     unquote,
 )
-from midas.style.language import LANGUAGES, language_of
+from midas.style.language import LANGUAGES, language_of, shared_language
 
 FULL_STOPS = (".", "。", "।")
 QUESTION_MARKS = ("?", "？", "؟")
@@ -221,4 +221,5 @@ class Language(BaseRule):
         found, wanted = language_of(output), self.language or language_of(input)
         if not found or not wanted or found == wanted:
             return None
-        return f"is in {found}; write in {wanted}"
+        named = self.language or shared_language([input]) or "the language of the input"
+        return f"is in {found}; write in {named}"

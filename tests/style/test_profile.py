@@ -34,6 +34,27 @@ STYLES = {
         lambda w: json.dumps({"area": w.pick(*AREAS), "title": w.phrase()}),
         ['Write only a JSON object with the keys "area", "title".'],
     ),
+    "nested json": (
+        lambda w: json.dumps(
+            {
+                "flags": {"urgent": w.pick(True, False), "paid": w.pick(True, False)},
+                "ticket": {"note": w.phrase(), "stars": w.pick(1, 2, 10), "sum": w.random.random()},
+                "areas": w.random.sample(AREAS, w.pick(0, 1, 2)),
+                "steps": [{"do": w.phrase()} for _ in range(w.pick(0, 2))],
+            }
+        ),
+        [
+            'Write only a JSON object with the keys "flags", "ticket", "areas", "steps".',
+            'Make the value of "flags" an object with the keys "urgent", "paid", '
+            "each true or false.",
+            'Make the value of "ticket" an object with the keys "note", "stars", "sum".',
+            "Fill ticket.note with 5 to 9 words.",
+            'Make the value of "ticket.stars" a number, chosen from: 1, 2, 10.',
+            'Make the value of "ticket.sum" a number.',
+            'Make the value of "areas" a list, chosen from: "billing", "login", "network".',
+            'Make the value of "steps" a list of objects with the keys "do".',
+        ],
+    ),
     "fenced json": (
         lambda w: f"```json\n{json.dumps({'title': w.phrase()})}\n```",
         ['Write only a JSON object in a code block with the keys "title".'],
@@ -105,6 +126,20 @@ def test_a_field_with_a_long_tail_stays_open(table):
     tag = by_name(rows)["field Tag"]
     assert tag.examples[0] == "bug"
     assert tag.violation("Area: net, Tag: unseen", "") is None
+
+
+@pytest.mark.parametrize("greetings", [("Hello,",), ("Hello",), ("Hello,", "Hi!")])
+@pytest.mark.parametrize(
+    "form", [lambda text: json.dumps({"text": text}), lambda text: f"Area: net\ntext: {text}"]
+)
+def test_a_value_of_several_lines_is_no_choice_of_its_first(table, form, greetings):
+    rules = by_name(table(lambda w: form(f"{w.pick(*greetings)}\n\n{w.phrase()}")))
+    assert (rules["field text"].kind, rules["field text"].high) == ("open field", 10)
+
+
+def test_a_choice_that_text_follows_is_still_one(table):
+    rules = by_name(table(lambda w: f"Area: {w.pick(*AREAS)}\n{w.phrase()}"))
+    assert set(rules["field Area"].values) == set(AREAS)
 
 
 def test_a_bare_label_needs_one_rule(table):

@@ -6,6 +6,9 @@ FORM = 'Use exactly this form: "Area: <Area>, Level: <Level>".'
 HEADINGS = 'Use these headings in this order, each on its own line: "A", "B".'
 SOME_HEADINGS = 'Use at least 2 of these headings, each on its own line: "A", "B", "C".'
 KEYS = 'Write only a JSON object with the keys "a".'
+FLAGS = 'Make the value of "a.b" an object with the keys "x", "y", each true or false.'
+ITEMS = 'Make the value of "a" a list of objects with the keys "x".'
+TAGS = 'Make the value of "a" a list, chosen from: "x", "y".'
 GERMAN = "Der Drucker ist nicht mit dem Netz verbunden."
 ENGLISH = "The printer is not on the network."
 
@@ -32,6 +35,39 @@ ENGLISH = "The printer is not on the network."
         ("Fill L with 1 word.", "L: a, K: b c", "L: a b", "has 2 words; write 1 word"),
         (KEYS, '{"a": 1}', '{"b": 1}', 'lacks the keys "a"'),
         (KEYS, '{"a": 1}', '```json\n{"a": 1}\n```', "is not just a JSON object"),
+        (
+            FLAGS,
+            '{"a": {"b": {"x": true, "y": false}}}',
+            '{"a": {"b": {"x": true}}}',
+            'lacks the keys "y"',
+        ),
+        (
+            FLAGS,
+            '{"a": {"b": {"x": true, "y": false}}}',
+            '{"a": {"b": {"x": 1, "y": true}}}',
+            'has another kind of value under "x"; make each true or false',
+        ),
+        (ITEMS, '{"a": []}', '{"a": [{"x": 1}, {}]}', 'lacks the keys "x"'),
+        (TAGS, '{"a": ["y"]}', '{"a": ["x", "z"]}', 'has z; choose from "x", "y"'),
+        (
+            'Make the value of "a" true or false.',
+            '{"a": false}',
+            '{"a": "true"}',
+            'is "true"; make it true or false',
+        ),
+        ('Make the value of "a" a number.', '{"a": 1.5}', "1.5", "has no value; make it a number"),
+        (
+            'Make the value of "a" a number, chosen from: 1, 2.',
+            '{"a": 1}',
+            '{"a": 3}',
+            "has 3; choose from 1, 2",
+        ),
+        (
+            'Set a.b to one of: "x".',
+            '{"a": {"b": "x"}}',
+            '{"a": {"b": "x\\ny"}}',
+            'has "x\\ny"; use one of "x"',
+        ),
         (HEADINGS, "A\nx\nB\ny", "A\nx", 'lacks the headings "B"'),
         (HEADINGS, "A\nx\nB\ny", "B\nx\nA\ny", 'has "B" before "A"; swap them'),
         (SOME_HEADINGS, "C\nA", "A\nx", 'has 1 of the headings; add some of "B", "C"'),
@@ -51,6 +87,9 @@ def test_a_rule_passes_good_output_and_explains_bad(sentence, good, bad, feedbac
     assert rule.violation(bad, GERMAN) == feedback
 
 
-@pytest.mark.parametrize("sentence", ["Be brief.", "Write in plain words.", r'Start with "\q".'])
+@pytest.mark.parametrize(
+    "sentence",
+    ["Be brief.", "Write in plain words.", "Make the key points a list.", r'Start with "\q".'],
+)
 def test_other_sentences_are_no_measured_rule(sentence):
     assert read_rule(sentence) is None

@@ -116,9 +116,9 @@ def settle_models(neural: NeuralConfig, references: Sequence[str]) -> NeuralConf
 
 
 def _are_english(references: Sequence[str]) -> bool:
-    """English as a whole, with at most one in ten recognised as another language."""
+    """Of those that can be told, nine in ten are English. Few short answers can be told."""
     from midas.style.language import language_of
 
     sample = references[:: len(references) // _LANGUAGE_SAMPLE + 1]
-    foreign = sum(language_of(text) not in ("English", "") for text in sample)
-    return foreign <= len(sample) / 10 and language_of("\n".join(sample)) == "English"
+    told = [language for text in sample if (language := language_of(text))]
+    return len(told) > len(sample) / 10 and told.count("English") >= 0.9 * len(told)
