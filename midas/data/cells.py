@@ -1,16 +1,13 @@
 """The values in a table's cells, and their text."""
 
 import math
-import re
 from typing import Any
 
 from midas.data import limits
-from midas.data.inputs import as_text, readable, whole_as_int
+from midas.data.inputs import as_text, readable, whole_as_int, whole_characters
 from midas.errors import InputError
 
 __all__ = ["CellTooLarge", "as_text", "json_safe", "plain", "readable", "whole_as_int"]
-
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class CellTooLarge(InputError):
@@ -42,8 +39,7 @@ def _plain_text(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
-        # JSON can hold half of an emoji, which no request or file can carry.
-        return _HALF_CHARACTER.sub("\ufffd", text)
+        return whole_characters(text)
     return text
 
 

@@ -77,8 +77,10 @@ class Columns:
         """The system message that every conversation opens with."""
         with about(self._source):
             messages = (system for system, _ in self._conversations())
-            first = next(messages, None)
-            return first if first and all(each == first for each in messages) else None
+            first = next(messages, "")
+            words = first.split()
+            is_shared = first and all(each == first or each.split() == words for each in messages)
+            return first if is_shared else None
 
     @property
     def answers_in_chat(self) -> bool:

@@ -20,7 +20,12 @@ from string import ascii_uppercase
 from typing import Any
 
 _PASSAGE_KEYS = ("text", "content", "contents", "page_content", "passage", "body", "snippet")
-_ROLE_SYNONYMS = {"human": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant"}
+_ROLE_SPELLINGS = {
+    "system": ("system", "developer"),
+    "user": ("user", "human"),
+    "assistant": ("assistant", "ai", "bot", "gpt", "model"),
+    "tool": ("tool", "function", "ipython", "observation"),
+}
 _LIST_POSITION = re.compile(r"\s*-?[0-9]{1,9}\s*")
 
 
@@ -109,10 +114,18 @@ def opened_json(value: Any) -> Any:
     """The list or object that a text spells in JSON, and any other value as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         try:
-            return json.loads(value, strict=False)
+            found = json.loads(value, strict=False)
+            if "\\ud" not in value.lower():
+                return found
+            return json.loads(whole_characters(json.dumps(found, ensure_ascii=False)))
         except (ValueError, RecursionError):
             return value
     return value
+
+
+def whole_characters(text: str) -> str:
+    """JSON can hold half of an emoji, which no request or file can carry."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def as_text(value: Any) -> str:
@@ -137,12 +150,6 @@ def readable(value: Any) -> str:
         # One missing value turns a data frame's whole numbers into floats.
         value = "" if is_empty else as_text(whole_as_int(value))
     text: str = value.strip()
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            # JSON can hold half of an emoji, which no request or file can carry.
-            text = re.sub("[\ud800-\udfff]", "\ufffd", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -162,6 +169,8 @@ def fill_template(
 
 def join_template(literals: list[str], cells: list[str]) -> str:
     """The cells, with a literal before, between and after them."""
+    if len(cells) == 1:
+        return f"{literals[0]}{cells[0]}{literals[1]}".strip()
     parts = [""] * (2 * len(cells) + 1)
     parts[::2], parts[1::2] = literals, cells
     return "".join(parts).strip()
@@ -198,7 +207,7 @@ def chat_role(turn: Any) -> str:
     """Who speaks in a chat turn, or nothing if it is no chat turn."""
     role = turn.get("role") or turn.get("from") if isinstance(turn, Mapping) else None
     role = _spelling(role or "")
-    return "system" if role == "developer" else _ROLE_SYNONYMS.get(role, role)
+    return next((name for name, others in _ROLE_SPELLINGS.items() if role in others), role)
 
 
 def split_chat(cell: Any) -> tuple[str, list[dict[str, str]], str, str]:
@@ -207,6 +216,9 @@ def split_chat(cell: Any) -> tuple[str, list[dict[str, str]], str, str]:
     if not isinstance(turns, list | tuple) or not all(map(chat_role, turns)):
         raise ValueError('a conversation must be a list of {"role": ..., "content": ...}')
     said = [(chat_role(turn), _turn_text(turn)) for turn in turns]
+    # A misspelt "assistant" would otherwise put the answer into the input.
+    if unknown := [role for role, _ in said if role not in _ROLE_SPELLINGS]:
+        raise ValueError(f"unknown role {unknown[0][:40]!r}; use {', '.join(_ROLE_SPELLINGS)}")
     system = said.pop(0)[1] if said and said[0][0] == "system" else ""
     answer = said.pop()[1] if said and said[-1][0] == "assistant" else ""
     asked = max((at for at, (role, _) in enumerate(said) if role == "user"), default=None)
@@ -214,9 +226,9 @@ def split_chat(cell: Any) -> tuple[str, list[dict[str, str]], str, str]:
         return system, [], "", answer
     # Providers refuse a tool's turn without the call that it answers, so it is quoted instead.
     history = [
-        {"role": role, "content": text}
-        if role in ("system", "user", "assistant")
-        else {"role": "user", "content": f"{role}: {text}"}
+        {"role": "user", "content": f"tool: {text}"}
+        if role == "tool"
+        else {"role": role, "content": text}
         for role, text in said[:asked]
         if text
     ]

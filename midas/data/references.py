@@ -36,6 +36,8 @@ def reference_reader(config: DataConfig, columns: Columns) -> Callable[[Record],
     if isinstance(config.reference, dict):
         return _Fields(config.reference, columns.table).references
     templates = [_Reference(text, columns.table) for text in reference_templates(config)]
+    if len(templates) == 1:
+        return templates[0].references
     return lambda record: [text for each in templates for text in each.references(record)]
 
 
@@ -47,14 +49,17 @@ class _Reference(Template):
         self._quoted = _inside_json_strings(self.literals)
 
     def references(self, record: Record) -> list[str]:
+        if len(self.columns) == 1 and not self._quoted:
+            return [
+                join_template(self.literals, [text])
+                for each in _alternatives(value_at(record, self.columns[0]))
+                if (text := readable(each))
+            ]
         cells = [value_at(record, name) for name in self.columns]
         if self._quoted:
             if not all(readable(cell) or cell in ([], {}) for cell in cells):
                 return []
             return [join_template(self.literals, list(map(_in_json, cells, self._quoted)))]
-        if len(cells) == 1 and not isinstance(cells[0], str):
-            texts = map(readable, _alternatives(cells[0]))
-            return [join_template(self.literals, [text]) for text in texts if text]
         filled = list(map(readable, cells))
         return [join_template(self.literals, filled)] if all(filled) else []
 

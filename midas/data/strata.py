@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
+from midas.data.language_groups import language_group
 from midas.rows import Row
-from midas.style.language import language_of
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def by_structure(rows: Sequence[Row], random: Random) -> list[Row]:
 
     def structure(row: Row) -> tuple[str, str, tuple[int, bool], int]:
         prefix = prefixes[row.id] if prefixes[row.id] in common else ""
-        return prefix, language_of(texts[row.id][:300]), _shape(texts[row.id]), bands[row.id]
+        return prefix, language_group(texts[row.id][:300]), _shape(texts[row.id]), bands[row.id]
 
     return sorted(shuffled, key=structure)
 

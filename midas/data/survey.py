@@ -13,7 +13,10 @@ from midas.text import fingerprint
 
 def input_key(row: Row) -> str:
     """What rows share when all that fills their prompt differs only in case and spacing."""
-    return _short_hash("\n".join(map(fingerprint, (row.input, row.context, *_further_texts(row)))))
+    key = f"{fingerprint(row.input)}\n{row.context and fingerprint(row.context)}"
+    for text in _further_texts(row):
+        key += f"\n{fingerprint(text)}"
+    return _short_hash(key)
 
 
 def _further_texts(row: Row) -> list[str]:

@@ -77,6 +77,8 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path} is not a regular file; give the path of a saved table")
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path} is of an unknown format; use one of {', '.join(_SUFFIXES)}")
+    if not size:
+        raise InputError(f"{path} is empty; give a table with a header and rows")
     if size > limits.FILE_BYTES:
         raise InputError(f"{path} is over {limits.FILE_BYTES / 1e9:g} GB; split it into parts")
 

@@ -25,9 +25,9 @@ ASKED = (("user", "q"), ("assistant", "a"))
 
 def test_a_shared_system_message_is_the_prompt_and_earlier_turns_are_history():
     earlier = (("user", "hi"), ("assistant", "hello"))
-    records = [chat(("system", "S"), *ASKED), chat(("developer", "S"), *earlier, *ASKED)]
+    records = [chat(("system", "S T"), *ASKED), chat(("developer", "S\xa0T"), *earlier, *ASKED)]
     columns = Columns(DataConfig(rows=records))
-    assert (columns.is_chat, columns.system_message, columns.has_reference) == (True, "S", True)
+    assert (columns.is_chat, columns.system_message, columns.has_reference) == (True, "S T", True)
     assert [(row.input, row.reference, list(row.history)) for row in read(*records)] == [
         ("q", "a", []),
         ("q", "a", turns(*earlier)),
@@ -79,6 +79,7 @@ def test_what_a_tool_returned_stays_before_the_model():
     [
         (chat(("user", [{"type": "image_url"}]), ASKED[1]), "'image_url'; give text only"),
         ({"messages": "hello"}, "must be a list"),
+        (chat(ASKED[0], ("assitant", "a")), "unknown role 'assitant'"),
         ({"messages": 5}, "must be a list"),
         ({"messages": [{"content": "q"}]}, "must be a list"),
     ],

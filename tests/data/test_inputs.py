@@ -133,3 +133,7 @@ def test_a_table_without_references_gives_rows_when_told_so():
         load_rows(config)
     [row] = load_rows(config.unlabelled()).rows
     assert (row.references, row.reference, row.group) == ((), "", "t")
+
+
+def test_half_an_emoji_inside_json_text_becomes_a_replacement_character():
+    assert value_at({"a": r'{"b": "\uD83D, \ud83d\ude00"}'}, "a.b") == "\ufffd, 😀"

@@ -234,3 +234,12 @@ def test_a_variable_that_is_the_input_changes_no_key_or_digest():
     config = DataConfig(rows=records(40))
     plain, filled = (make_splits(c, SplitSizes(), 0) for c in (config, config.filling(["input"])))
     assert (filled.digest, keys(filled.splits.test)) == (plain.digest, keys(plain.splits.test))
+
+
+def test_the_splits_keys_and_digest_of_a_table_never_change():
+    said = ("the gate is loud", "das Tor ist zu laut", "la porte est bruyante", "ворота шумят")
+    dataset = split(records(30, reference=lambda n: f"{said[n % 4]} {n} {'!' * 20}"))
+    assert [row.id for row in dataset.splits.test] == [23, 4, 9, 24, 5, 10, 19, 16, 25, 2]
+    assert [row.id for row in dataset.splits.dev] == [17, 0, 15, 6, 13, 12]
+    assert input_key(dataset.splits.test[0]) == "4af1d8615dc756d0fcf03f72"
+    assert dataset.digest.startswith("e5e5467685db")

@@ -96,6 +96,7 @@ REFUSED = {
     "long-row.csv": ('body,subject\n"a\nb",c\nd,e,f\n', "line 4: 3 cells under a header of 2"),
     "twice.csv": ("body,subject,body\na,b,c\n", "2 columns called 'body'; say which"),
     "empty.csv": ("\n", "is empty"),
+    "empty.xlsx": ("", "is empty"),
     "empty.json": ("[]", "no records"),
     "broken.jsonl": (LINES + '\n{"body": }', "line 3: not valid JSON"),
     "cut.json": (json.dumps(RECORDS)[:-1], "not valid JSON"),

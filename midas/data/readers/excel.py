@@ -88,6 +88,10 @@ def _rows(sheet: CalamineSheet) -> Rows:
     for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
         if row.count(None) == len(row):
             continue
-        cells = [cell.value if isinstance(cell, CellError) else whole_as_int(cell) for cell in row]
+        cells = [cell if type(cell) is str else _value(cell) for cell in row]
         if any(map(readable, cells)):
             yield number, cells
+
+
+def _value(cell: object) -> object:
+    return cell.value if isinstance(cell, CellError) else whole_as_int(cell)
