@@ -5,6 +5,7 @@ from midas.agents.scorer import Scorer, is_read_whole
 from midas.agents.templates import PRINCIPLES
 from midas.config.metrics import JudgeConfig
 from midas.config.models import ModelsConfig
+from midas.errors import InputError
 from midas.rows import Row
 from tests.scripted import MODEL, Calls, ask, cut_off, failure, row
 
@@ -80,3 +81,59 @@ def test_principles_are_weighted_as_the_judge_says():
     reply = "\n".join(["Meaning: 100, weight 0.75", "Completeness: 20 (weight: .25)", *lines])
     request = JudgeByPrinciples(row=row(), output="A printer.", task="subjects")
     assert judge(Calls(reply), request).score == 80
+
+
+UNLABELLED = Judge(row=Row(id=0, input="The printer is offline."), output="Sorry {x}!")
+
+
+def test_without_a_reference_the_guide_is_the_rubric_and_weighs_most():
+    calls = Calls(SCORES)
+    assert judge(calls, UNLABELLED, guide="Never say {sorry}.").score == pytest.approx(76)
+    assert "Never say {sorry}." in calls.texts[0] and "target" not in calls.texts[0]
+
+
+def test_a_guide_changes_nothing_for_a_row_with_a_reference():
+    plain, guided = Calls(SCORES), Calls(SCORES)
+    assert judge(plain) == judge(guided, guide="Never say sorry.")
+    assert plain.texts == guided.texts
+
+
+def test_a_long_guide_leaves_room_for_the_case():
+    calls = Calls(SCORES, window=2048)
+    judge(calls, UNLABELLED, guide="Be brief. " * 5000)
+    assert "The printer is offline." in calls.texts[0] and len(calls.texts[0]) < 2048 * 3
+
+
+def test_principles_are_judged_by_the_guide_without_a_reference():
+    calls = Calls("\n".join(f"{name}: 50" for name in PRINCIPLES))
+    request = JudgeByPrinciples(row=UNLABELLED.row, output="Sorry.", task="replies")
+    assert judge(calls, request, guide="Never say sorry.").score == 50
+    assert "Never say sorry." in calls.texts[0]
+
+
+def test_own_dimensions_hold_without_a_reference():
+    assert judge(Calls("Tone: 30"), UNLABELLED, dimensions=[{"name": "Tone"}]).score == 30
+
+
+def scorer_with(template, calls):
+    return Scorer(calls, ModelsConfig(default=MODEL), JudgeConfig(guide="No sorry."), template)
+
+
+def test_the_users_own_prompt_is_sent_with_other_braces_as_text():
+    calls = Calls(SCORES)
+    scorer = scorer_with('Be harsh {"a": {1}} {x} }\n\n{cases}\n{form}', calls)
+    assert ask(scorer, Judge(row=row(), output="A printer.")).score == pytest.approx(80)
+    assert calls.texts[0].startswith('Be harsh {"a": {1}} {x} }\n\n<case>')
+    assert calls.texts[0].endswith("Format & Style Fidelity: <number>")
+
+
+@pytest.mark.parametrize("template", ["Be harsh. {cases}", "Be harsh. {rubric} {cases}"])
+def test_the_users_own_prompt_gets_the_guide_once(template):
+    calls = Calls(SCORES)
+    ask(scorer_with(template, calls), UNLABELLED)
+    assert calls.texts[0].count("No sorry.") == calls.texts[0].count("Be harsh.") == 1
+
+
+def test_a_prompt_that_would_hide_the_output_is_refused():
+    with pytest.raises(InputError, match=r"lacks \{cases\}"):
+        scorer_with("Grade {output}.", Calls(SCORES))

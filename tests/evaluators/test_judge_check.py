@@ -31,10 +31,12 @@ def test_a_sharp_judge_passes():
 def test_a_judge_that_likes_everything_is_blind_and_asked_no_more():
     result, asked = check(lambda *_: 100)
     assert result.blind and len(asked) == 2 * CONTROL_ROWS
+    assert "unrelated" in result.fault
 
 
 def test_a_judge_that_gives_no_scores_is_blind():
-    assert check(lambda *_: None)[0].blind
+    result, _ = check(lambda *_: None)
+    assert result.blind and "no readable scores" in result.fault
 
 
 def test_a_judge_of_recall_alone_is_weak_on_both_finer_controls():
