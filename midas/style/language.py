@@ -37,9 +37,9 @@ _TABLE = """
     sv:Swedish sw:Swahili ta:Tamil te:Telugu tg:Tajik th:Thai tl:Tagalog tr:Turkish ug:Uyghur
     uk:Ukrainian ur:Urdu uz:Uzbek vi:Vietnamese yi:Yiddish zh:Chinese
 """
-_NAMES = dict(entry.split(":") for entry in _TABLE.split())
+NAMES = dict(entry.split(":") for entry in _TABLE.split())
 
-LANGUAGES = frozenset(_NAMES.values())
+LANGUAGES = frozenset(NAMES.values())
 """Every name that `language_of` can return."""
 
 
@@ -67,7 +67,7 @@ def _detect(prose: str, lead: float) -> str:
         return ""
     # The model wavers between these two, which the script tells apart unless a text is short.
     by_script = "Japanese" if _KANA.search(prose) else "Chinese" if size > _KANJI_TITLE else ""
-    names = _NAMES | (dict.fromkeys(("ja", "zh"), by_script) if by_script else {"ja": ""})
+    names = NAMES | (dict.fromkeys(("ja", "zh"), by_script) if by_script else {"ja": ""})
     chances: defaultdict[str, float] = defaultdict(float)
     for found in _detector().detect(prose, k=3):
         chances[names.get(str(found["lang"]), "")] += float(found["score"])

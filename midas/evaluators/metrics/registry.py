@@ -116,9 +116,12 @@ def settle_models(neural: NeuralConfig, references: Sequence[str]) -> NeuralConf
 
 
 def _are_english(references: Sequence[str]) -> bool:
-    """Of those that can be told, nine in ten are English. Few short answers can be told."""
+    """English as a whole, with at most one in ten recognised as another language."""
     from midas.style.language import language_of
 
     sample = references[:: len(references) // _LANGUAGE_SAMPLE + 1]
     told = [language for text in sample if (language := language_of(text))]
-    return len(told) > len(sample) / 10 and told.count("English") >= 0.9 * len(told)
+    english = told.count("English")
+    # Names and numbers may hide the language of the whole, and brevity that of each.
+    is_english = english > len(sample) / 10 or language_of(" ".join(sample)) == "English"
+    return is_english and len(told) - english <= len(sample) / 10
