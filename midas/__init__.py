@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from midas.comparison.models import acompare_models, compare_models
     from midas.comparison.strategies import acompare, compare
     from midas.config.run import Config
     from midas.deploy.run import Run
@@ -11,9 +12,12 @@ if TYPE_CHECKING:
     from midas.errors import InputError, MidasError, RunError
     from midas.orchestrator.orchestrator import Orchestrator
     from midas.result import Result
+    from midas.strategies import Draft, Examples, Search, Strategy
 
 __all__ = [
     "Config",
+    "Draft",
+    "Examples",
     "InputError",
     "MidasError",
     "Orchestrator",
@@ -21,13 +25,21 @@ __all__ = [
     "Result",
     "Run",
     "RunError",
+    "Search",
+    "Strategy",
     "acompare",
+    "acompare_models",
     "compare",
+    "compare_models",
 ]
 
 # Imported on first use, so that the command and each actor load only what they need.
 _HOMES = {
     "Config": "config.run",
+    "Draft": "strategies",
+    "Examples": "strategies",
+    "Search": "strategies",
+    "Strategy": "strategies",
     "InputError": "errors",
     "MidasError": "errors",
     "Orchestrator": "orchestrator.orchestrator",
@@ -36,6 +48,8 @@ _HOMES = {
     "Run": "deploy.run",
     "RunError": "errors",
     "acompare": "comparison.strategies",
+    "acompare_models": "comparison.models",
+    "compare_models": "comparison.models",
     "compare": "comparison.strategies",
 }
 

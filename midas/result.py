@@ -5,18 +5,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from midas.evaluators.diversity import Diversity
+from midas.evaluators.confusions import Confusion
 from midas.evaluators.judge_check import JudgeCheck
 from midas.evaluators.messages import Outcome
 from midas.frozen import Frozen
 from midas.llm.calls import Usage
 from midas.prompt.pool import ReadyPrompt
-from midas.prompt.template import Prompt
+from midas.prompt.template import Draft, Prompt
 from midas.rows import Row
 from midas.style.policy import Policy
 from midas.verdict.statistics import Verdict
 
-FORMAT = 1
+FORMAT = 2
 Scores = dict[str, float]
 
 
@@ -30,12 +30,34 @@ class Candidate(Frozen):
     parent: str | None = None
     critique: str = ""
     """The critique of the parent that led to this prompt."""
+    steps: tuple[str, ...] = ()
+    """The requests to agents that led to it."""
     dropped: str = ""
     """Why it left the search, if it did."""
     rows: int = 0
     score: float | None = None
     """Its mean on the `rows` train and dev rows that it saw, which differ between candidates."""
     tokens_per_row: float | None = None
+
+    @property
+    def draft(self) -> Draft:
+        return self.prompt.draft
+
+
+class RuleWorth(Frozen):
+    """What a prompt lost without one of its rules, with the standard error of that."""
+
+    rule: str
+    gain: float
+    error: float
+    rows: int
+
+
+class Conflict(Frozen):
+    """A counted rule that gave way to a sentence of the user's."""
+
+    rule: str
+    sentence: str
 
 
 class Milestone(Frozen):
@@ -57,6 +79,12 @@ class Tested(Frozen):
     cut_off: int
     carried_over: int
     """Outputs with a name or number from an example that their own input lacks."""
+    failed: int = 0
+    """Rows on which it gave no output, though the other prompt did. They score 0."""
+    confusions: dict[str, Confusion] = {}
+
+
+Tests = dict[Literal["seed", "best", "static", "without_examples", "before_suffix"], Tested]
 
 
 class FinalTest(Frozen):
@@ -69,9 +97,21 @@ class FinalTest(Frozen):
     interval: tuple[float, float]
     verdict: Verdict
     detectable: float
-    """The smallest gain that this many rows could show."""
+    """Smaller gains than this cannot be told from noise on so many rows."""
+    groups: int | None = None
+    """The independent units among the rows."""
     failed_rows: int = 0
-    prompts: dict[Literal["seed", "best", "without_examples", "before_suffix"], Tested] = {}
+    """Rows that were run and are left out, as neither prompt has a score or the judge gave none."""
+    prompts: Tests = {}
+
+
+class Corrections(Frozen):
+    """How many of the reviewers' corrected rows each prompt gets right. They were learned from."""
+
+    rows: int
+    right_before: int
+    right_after: int
+    learned_from: bool = True
 
 
 class Generation(Frozen):
@@ -80,6 +120,8 @@ class Generation(Frozen):
     model: str
     max_tokens: int
     temperature: float | None
+    limit_name: str = "max_tokens"
+    """What the limit was called in the requests."""
 
 
 class Result(Frozen):
@@ -90,11 +132,18 @@ class Result(Frozen):
     strategy: str
     objective: str
     prompt: ReadyPrompt
-    """The winner, or the seed where the winner proved worse."""
+    """The winner, or what the user had where the winner scored lower."""
+    static_prompt: ReadyPrompt
+    """The best that is the same for every row. It is `prompt`, unless that retrieves examples."""
     test: FinalTest | None
     usage: Usage
     summary: str
-    """The verdict in a plain sentence."""
+    """The verdict and the end of the search, in plain sentences."""
+    removed: tuple[str, ...] = ()
+    """The user's sentences that `prompt` has lost or reworded."""
+    conflicts: tuple[Conflict, ...] = ()
+    rule_worth: tuple[RuleWorth, ...] = ()
+    corrections: Corrections | None = None
     notes: tuple[str, ...] = ()
     stopped_because: str = ""
     seconds: float
@@ -107,6 +156,11 @@ class Result(Frozen):
     milestones: tuple[Milestone, ...] = ()
     folder: Path | None = Field(None, exclude=True)
 
+    def tested(self, prompt: Prompt) -> Tested | None:
+        """A prompt's own figures on the test rows, if it was run on them."""
+        figures = self.test.prompts.values() if self.test else ()
+        return next((each for each in figures if each.prompt.id == prompt.id), None)
+
 
 class TestedRow(Frozen):
     """A test row with what the seed and the winner wrote for it, and their objective scores."""
@@ -116,6 +170,9 @@ class TestedRow(Frozen):
     after: Outcome
     score_before: float
     score_after: float
+    failure_before: str = ""
+    failure_after: str = ""
+    """Why that prompt gave no output, if it gave none."""
 
 
 class RunDetail(Frozen):
@@ -124,32 +181,3 @@ class RunDetail(Frozen):
     result: Result
     policy: Policy
     rows: tuple[TestedRow, ...]
-
-
-class Spread(Frozen):
-    """A mean over seeds, with its standard deviation where there are several."""
-
-    mean: float
-    deviation: float | None
-
-
-class StrategySummary(Frozen):
-    """One line of a comparison. The gain is paired by test row, against the first strategy."""
-
-    strategy: str
-    scores: dict[str, Spread]
-    gain: float | None
-    interval: tuple[float, float] | None
-    verdict: Verdict | None
-    tokens: Spread
-    seconds: Spread
-    diversity: Diversity
-
-
-class StrategyComparison(Frozen):
-    """Several strategies on the same splits and budget."""
-
-    objective: str
-    seeds: tuple[int, ...]
-    test_rows: int
-    strategies: tuple[StrategySummary, ...]

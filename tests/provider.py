@@ -90,6 +90,8 @@ def criticise(text, number):
         f'Write one line that starts with "Subject:". {SECRET_RULE} Draft {number}.\n\n{{input}}'
     )
     critique = "<Critique>- Coverage: the site is missing.</Critique>"
+    if "<edit" in text:
+        return f'{critique}<edit>Write one line that starts with "Subject:". {SECRET_RULE}</edit>'
     for tag in ("Suggestion", "instruction", "user_prompt"):
         if f"<{tag}>" in text:
             return f"{critique}<{tag}>{prompt}</{tag}>"

@@ -5,9 +5,10 @@ from unittest.mock import patch
 from midas import Orchestrator
 from midas.data.tables import open_table
 from midas.data.writing import open_writer
+from midas.orchestrator.stages import sequence
 from midas.prompt.template import Prompt
 from midas.runtime.backends import in_process
-from midas.strategies import STRATEGIES
+from midas.store.records import Finalists
 from tests.provider import SECRET_RULE, error
 
 PERFECT = Prompt(template=f'Start with "Subject:". {SECRET_RULE}\n\n{{input}}')
@@ -17,12 +18,18 @@ SMALL_SPLITS = {"holdout": 20, "train": 8, "dev": 4, "test": 8}
 def run_won_by(configure, winner=PERFECT, **settings):
     """The folder of a finished run."""
 
-    async def select(search):
-        search.select(search.enter(winner, "critic", search.seed), None)
+    async def given(search):
+        search.select(search.propose(winner.draft, "critic"))
         return "the winner was given"
 
-    config = configure(**{"strategy": "zero-shot", "splits": SMALL_SPLITS} | settings)
-    with patch.dict(STRATEGIES, {"zero-shot": select}):
+    async def as_given(run, search, selected):
+        plain = None if winner.examples.k else selected.best
+        static = selected.best if winner.is_static else search.start.id
+        return Finalists(best=selected.best, static=static, without_examples=plain)
+
+    usual = {"strategy": "zero-shot", "splits": SMALL_SPLITS, "answer_tag": winner.answer_tag}
+    config = configure(**usual | settings)
+    with patch.multiple(sequence, strategy_of=lambda _: given, choose_finalists=as_given):
         return Orchestrator(config, backend=in_process).run().folder
 
 

@@ -1,5 +1,6 @@
 """Ask a model for a reply of a given form, within its context."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -9,6 +10,7 @@ from midas.agents.replies import quote_data
 from midas.config.models import ModelsConfig, Role
 from midas.llm.calls import Call, ChatMessage, Completion, GetModelInfo, Phase
 from midas.mailbox import Failure, Mailbox
+from midas.rows import Row
 from midas.text import clip, estimate_tokens
 
 ParsedT = TypeVar("ParsedT")
@@ -16,7 +18,8 @@ ParsedT = TypeVar("ParsedT")
 _ASSUMED_WINDOW = 8192
 # Our token counts are estimates, so part of the window stays empty.
 _WINDOW_FILL = 0.8
-_SMALLEST_CASE = 160
+_SMALLEST_CASE, _LARGEST_CASE = 160, 900
+_FEWEST_CASES = 8
 _TRIES = 2
 _SHRINKS = 3
 
@@ -37,6 +40,8 @@ class Question(Generic[ParsedT]):
     """An easier start for the second try, where there is one."""
     phase: Phase = "search"
     sample: str = ""
+    least_reply: int = 0
+    """The tokens that a reply must be allowed, such as those of a prompt that it repeats."""
 
 
 def room_in(window: int | None, reply_tokens: int) -> int:
@@ -74,13 +79,16 @@ class ModelClient:
     ) -> Completion | Failure:
         role = question.role
         room = await self.room(role, question.max_tokens)
+        limit = self._reply_limit(role, question.max_tokens)
+        if not self._models.of(role).max_tokens:
+            limit = max(limit, question.least_reply)
         temperature = self._models.of(role).temperature
         for _ in range(_SHRINKS + 1):
             text = question.write(room) + (f"\n\n{question.reminder}" if again else "")
             call = Call(
                 role=role,
                 messages=[ChatMessage(role="user", content=text)],
-                max_tokens=self._reply_limit(role, question.max_tokens),
+                max_tokens=limit,
                 temperature=question.temperature if temperature is None else temperature,
                 phase=question.phase,
                 sample=question.sample,
@@ -117,7 +125,7 @@ def write_cases(
 
 def _write_case(case: WorkedCase, room: int, input_tokens: int, labels: Sequence[str]) -> str:
     texts = {
-        "context": clip(case.row.context, input_tokens),
+        "context": clip(_context_of(case.row), input_tokens),
         "input": clip(case.row.input, input_tokens),
         "output": case.output,
         "target": case.row.reference if case.row.references else "",
@@ -129,6 +137,43 @@ def _write_case(case: WorkedCase, room: int, input_tokens: int, labels: Sequence
         room -= estimate_tokens(texts[name])
     parts = (f"<{name}>{quote_data(text, labels)}</{name}>" for name, text in texts.items() if text)
     return "<case>\n" + "\n".join(parts) + "\n</case>"
+
+
+def _context_of(row: Row) -> str:
+    """All that the model was given beside the input."""
+    turns = (f"{turn['role']}: {turn['content']}" for turn in row.history)
+    named = (f"{name}: {text}" for name, text in row.variables.items() if text not in row.input)
+    return "\n".join(filter(None, (row.context, *turns, *named)))
+
+
+def write_grouped(cases: Sequence[WorkedCase], room: int, *, numbered: bool = False) -> str:
+    """The first cases that fit whole, but for long inputs, with each kind's under its heading."""
+    groups: dict[str, list[str]] = {}
+    share = min(_LARGEST_CASE, max(_SMALLEST_CASE, room // _FEWEST_CASES))
+    for case in cases:
+        text = (
+            _write_case(case, share, share, ()).removeprefix("<case>\n").removesuffix("\n</case>")
+        )
+        if case.kind:
+            text = re.sub(r"</?input>|\n<(output|target)>[^<]*</\1>", "", text)
+        label = f' id="{case.row.id}"' * numbered
+        text = f"<case{label}>{text}</case>" if numbered or not case.kind or "\n" in text else text
+        room -= estimate_tokens(text)
+        if room < 0 and groups:
+            break
+        groups.setdefault(case.kind, []).append(text)
+    return "\n".join(
+        "\n".join([f"## {quote_data(kind)}", *texts] if kind else texts)
+        for kind, texts in sorted(groups.items(), key=lambda group: -len(group[1]))
+    )
+
+
+def with_instructions(template: str, instructions: str | None) -> str:
+    """An agent's template with the user's text in place of its first paragraph."""
+    if instructions is None:
+        return template
+    own = instructions.strip().replace("{", "{{").replace("}", "}}")
+    return "\n\n".join([own, template.partition("\n\n")[2]])
 
 
 def fill(template: str, room: int, cases: Callable[[int], str], /, **parts: str) -> str:

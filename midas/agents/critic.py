@@ -5,14 +5,18 @@ from dataclasses import replace
 from functools import partial
 
 from midas.agents import templates
-from midas.agents.client import ModelClient, Question, fill, write_cases
+from midas.agents.client import ModelClient, Question, fill, with_instructions, write_cases
+from midas.agents.edits import read_edits, write_edit_request
 from midas.agents.messages import (
     Criticise,
+    Edits,
     Optimise,
     Proposal,
+    ProposeEdits,
     Rated,
     Revise,
     RewriteState,
+    Write,
     ZeraState,
 )
 from midas.agents.replies import before_tag, quote_data, quote_prompt, tagged
@@ -27,10 +31,14 @@ _TEMPERATURE = 1.0
 
 
 class Critic(Responder):
-    def __init__(self, calls: Mailbox, models: ModelsConfig) -> None:
+    def __init__(
+        self, calls: Mailbox, models: ModelsConfig, instructions: str | None = None
+    ) -> None:
         super().__init__(
             {
+                ProposeEdits: self._propose_edits,
                 Revise: self._revise,
+                Write: self._write,
                 Criticise: self._criticise,
                 Optimise: self._optimise,
                 RewriteState: self._rewrite_state,
@@ -38,11 +46,36 @@ class Critic(Responder):
         )
         self._client = ModelClient(models, calls)
         self._has_rewriter = models.rewriter is not None
+        self._instructions = instructions
+
+    def _template(self, template: str) -> str:
+        return with_instructions(template, self._instructions)
+
+    async def _propose_edits(self, request: ProposeEdits) -> Edits | Failure:
+        write, task = partial(write_edit_request, request, self._template(templates.EDIT)), ""
+        if self._has_rewriter:
+            critique = await self._critique(partial(write, templates.CRITIQUE_ONLY), request.sample)
+            if isinstance(critique, Failure):
+                return critique
+            task = f"A reviewer found:\n{quote_prompt(critique)}\n\n"
+        question = Question(
+            role="rewriter" if self._has_rewriter else "critic",
+            write=partial(write, task + templates.EDIT_FORM),
+            read=partial(read_edits, request),
+            reminder=templates.TAG_REMINDER.format(tag="edit"),
+            max_tokens=_CRITIQUE_TOKENS,
+            temperature=_TEMPERATURE,
+            opening="<edit>",
+            closing="</edit>",
+            sample=request.sample,
+        )
+        return await self._client.ask(question)
 
     async def _revise(self, request: Revise) -> Proposal | Failure:
-        write = partial(_write_revision, request)
+        write = partial(_write_revision, request, self._template(templates.REVISION))
+        ask_for_prompt = partial(_ask_for_prompt, like=request.current.template)
         if not self._has_rewriter:
-            question = _ask_for_prompt(
+            question = ask_for_prompt(
                 partial(write, templates.REVISE), "Suggestion", request.sample
             )
             both = replace(question, role="critic", opening="<Critique>\n-")
@@ -54,7 +87,7 @@ class Critic(Responder):
         def write_rewrite(room: int) -> str:
             return write(templates.REWRITE_ONLY.format(critique=_quoted(critique, room // 5)), room)
 
-        question = _ask_for_prompt(write_rewrite, "Suggestion", request.sample)
+        question = ask_for_prompt(write_rewrite, "Suggestion", request.sample)
         proposal = await self._client.ask(question)
         if isinstance(proposal, Failure):
             return proposal
@@ -70,11 +103,11 @@ class Critic(Responder):
 
         def write(room: int) -> str:
             return fill(
-                templates.CRITICISE,
+                self._template(templates.CRITICISE),
                 room,
                 partial(write_cases, request.cases),
-                setting=_setting(request, room // 5),
-                prompt=_quoted(request.template, room // 3),
+                setting=_setting(request),
+                prompt=quote_prompt(request.template),
                 steps=steps,
             )
 
@@ -85,19 +118,20 @@ class Critic(Responder):
         layout = templates.FREE_LAYOUT if placeholders else templates.FIXED_LAYOUT
 
         def write(room: int) -> str:
-            setting = _setting(request, room // 5)
+            setting = _setting(request)
             left = room - estimate_tokens(templates.OPTIMISE + templates.REASON_FIRST + setting)
             return fill(
-                templates.OPTIMISE,
+                self._template(templates.OPTIMISE),
                 room,
                 partial(write_cases, request.cases),
                 setting=setting,
-                history=_write_history(request.history, left * 3 // 4),
+                history=_write_history(request.history, left * 3 // 4, best_whole=True),
                 layout=layout.format(placeholders=placeholders),
                 steps=templates.REASON_FIRST if request.reasoning else templates.ANSWER_AT_ONCE,
             )
 
-        question = _ask_for_prompt(write, "instruction", request.sample)
+        best = max(request.history, key=lambda rated: rated.score).template
+        question = _ask_for_prompt(write, "instruction", request.sample, like=best)
         if request.reasoning:
             question = replace(question, opening="")
         return await self._client.ask(question)
@@ -107,14 +141,14 @@ class Critic(Responder):
 
         def write(room: int) -> str:
             return fill(
-                templates.REWRITE_STATE,
+                self._template(templates.REWRITE_STATE),
                 room,
                 partial(write_cases, request.cases),
-                score=f"{request.score:.1f}",
+                score=f"{request.score:.3g}",
                 history=_write_history(
                     [*dict.fromkeys((*request.recent, request.best))], room // 5
                 ),
-                **{name: _quoted(text, room // 8) for name, text in state},
+                **{name: quote_prompt(text) for name, text in state},
             )
 
         def read(reply: Completion) -> ZeraState | None:
@@ -138,7 +172,18 @@ class Critic(Responder):
             opening="<task_type>",
             second_opening="<user_prompt>",
             closing="</user_prompt>",
+            least_reply=_reply_for(state.system + state.template),
             sample=request.sample,
+        )
+        return await self._client.ask(question)
+
+    async def _write(self, request: Write) -> str | Failure:
+        question = Question(
+            role="critic",
+            write=lambda _: request.text,
+            read=lambda reply: reply.text.strip() or None,
+            reminder="",
+            max_tokens=_CRITIQUE_TOKENS,
         )
         return await self._client.ask(question)
 
@@ -160,7 +205,14 @@ class Critic(Responder):
         return await self._client.ask(question)
 
 
-def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Question[Proposal]:
+def _reply_for(prompt: str) -> int:
+    """Room to write a prompt of this length again, somewhat longer."""
+    return estimate_tokens(prompt) * 3 // 2
+
+
+def _ask_for_prompt(
+    write: Callable[[int], str], tag: str, sample: str, *, like: str
+) -> Question[Proposal]:
     def read(reply: Completion) -> Proposal | None:
         template = tagged(reply.text, tag, complete=not reply.cut_off)
         critique = tagged(before_tag(reply.text, tag), "Critique", complete=True) or ""
@@ -176,57 +228,50 @@ def _ask_for_prompt(write: Callable[[int], str], tag: str, sample: str) -> Quest
         opening=f"<{tag}>",
         second_opening=f"<{tag}>",
         closing=f"</{tag}>",
+        least_reply=_reply_for(like),
         sample=sample,
     )
 
 
-def _write_revision(request: Revise, task: str, room: int) -> str:
-    prompt = _quoted(request.current.template, room // 3)
-    left = room - estimate_tokens(templates.REVISION + prompt + task)
+def _write_revision(request: Revise, template: str, task: str, room: int) -> str:
+    prompt = quote_prompt(request.current.template)
+    left = room - estimate_tokens(template + prompt + task)
     policy = clip(quote_data(request.policy), max(0, left // 4))
-    failed = _newest_that_fit(
-        [f"<failed_prompt>{quote_prompt(text)}</failed_prompt>" for text in request.failed],
-        left // 8,
-    )
     history = _write_history(request.history, left // 5)
     return fill(
-        templates.REVISION,
+        template,
         room,
-        partial(write_cases, request.cases, input_tokens=request.input_tokens),
+        partial(write_cases, request.cases),
         policy=policy and templates.POLICY.format(rules=policy),
         history=history and f"{templates.HISTORY}\n{history}",
-        failed=failed and f"{templates.FAILED}\n{failed}",
         prompt=prompt,
-        score=f"{request.current.score:.1f}",
+        score=f"{request.current.score:.3g}",
         task=task,
     )
 
 
-def _write_history(history: Sequence[Rated], room: int) -> str:
-    """The rated prompts that fit, worst first."""
-    entries = []
-    for rated in sorted(history, key=lambda rated: rated.score):
-        prompt = _quoted(rated.template, room // 2)
-        entry = f'<earlier_prompt score="{rated.score:.1f}">{prompt}</earlier_prompt>'
+def _write_history(history: Sequence[Rated], room: int, *, best_whole: bool = False) -> str:
+    """The rated prompts that fit, worst first. One that is to be rewritten is never cut."""
+    entries: list[str] = []
+    for rated in sorted(history, key=lambda rated: rated.score)[::-1]:
+        is_whole = best_whole and not entries
+        prompt = quote_prompt(rated.template) if is_whole else _quoted(rated.template, room // 2)
+        entry = f'<earlier_prompt score="{rated.score:.3g}">{prompt}</earlier_prompt>'
         if rated.critique:
             entry += f"\nCritique: {_quoted(rated.critique, room // 4)}"
+        if not is_whole and estimate_tokens("\n".join([*entries, entry])) > room:
+            break
         entries.append(entry)
-    return _newest_that_fit(entries, room)
-
-
-def _newest_that_fit(entries: list[str], room: int) -> str:
-    while entries and estimate_tokens("\n".join(entries)) > room:
-        entries = entries[1:]
-    return "\n".join(entries)
+    return "\n".join(reversed(entries))
 
 
 def _quoted(prompt: str, room: int) -> str:
     return clip(quote_prompt(prompt), max(0, room))
 
 
-def _setting(request: Criticise | Optimise, room: int) -> str:
+def _setting(request: Criticise | Optimise) -> str:
     if request.frozen_prompt:
-        prompt = _quoted(request.frozen_prompt, room)
+        prompt = quote_prompt(request.frozen_prompt)
         return templates.SUFFIX_SETTING.format(prompt=prompt, goal=request.goal)
     if request.goal:
         return templates.GOAL_SETTING.format(goal=request.goal)

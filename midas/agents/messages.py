@@ -32,6 +32,8 @@ class Generate(Request[Generated]):
     row: Row
     phase: Phase = "search"
     repair: Repair | None = None
+    sample: str = ""
+    """Tells apart requests that must not share an answer."""
 
 
 class Judgement(Frozen):
@@ -65,9 +67,22 @@ class InduceRules(Request[LearnedRules]):
 
     rows: tuple[Row, ...]
     known: Policy
-    read: int | None = None
-    """How many of the rows the model reads. All of them test its rules."""
     input_tokens: int = 400
+    prompt: str = ""
+    """When set, the rules are for this prompt, and one request reads all that `tokens` allows."""
+    tokens: int = 0
+    words: int = 0
+    by_label: bool = False
+    setting: str = ""
+    counts: str = ""
+    sample: str = ""
+
+
+class GeneraliseFeedback(Request[LearnedRules]):
+    """DataPattern: turn the `feedback` on these rows into rules that hold for any input."""
+
+    rows: tuple[Row, ...]
+    sample: str = ""
 
 
 class WorkedCase(Frozen):
@@ -76,6 +91,8 @@ class WorkedCase(Frozen):
     row: Row
     output: str = ""
     feedback: str = ""
+    kind: str = ""
+    """A heading that says the output and the target of all the cases under it."""
 
 
 class Rated(Frozen):
@@ -97,10 +114,35 @@ class Revise(Request[Proposal]):
     current: Rated
     cases: tuple[WorkedCase, ...]
     history: tuple[Rated, ...] = ()
-    failed: tuple[str, ...] = ()
     policy: str = ""
-    input_tokens: int | None = None
-    """A cap on each case's input, below what the context allows."""
+    sample: str
+
+
+class Edit(Frozen):
+    """One change to a prompt's learned rules."""
+
+    add: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    """Rules, or sentences of the wording."""
+    fixes: tuple[int, ...] = ()
+    """The rows that it is meant to put right."""
+
+
+class Edits(Frozen):
+    edits: tuple[Edit, ...]
+    critique: str = ""
+
+
+class ProposeEdits(Request[Edits]):
+    """Critic: propose small edits that answer a digest of a prompt's errors."""
+
+    setting: str
+    prompt: str
+    """Without its learned rules."""
+    rules: tuple[str, ...]
+    counts: str
+    cases: tuple[WorkedCase, ...]
+    history: tuple[str, ...] = ()
     sample: str
 
 
@@ -127,6 +169,12 @@ class Optimise(Request[Proposal]):
     frozen_prompt: str = ""
     goal: str = ""
     sample: str
+
+
+class Write(Request[str]):
+    """Critic: answer a plain request, such as to spoil an output for the judge's check."""
+
+    text: str
 
 
 class ZeraState(Frozen):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 REPLY_TAGS = (
     "critique|suggestion|instruction|system_prompt|user_prompt|task_type|task_description"
-    "|current_prompt|earlier_prompt|failed_prompt|frozen_prompt|think|thinking"
+    "|current_prompt|earlier_prompt|edit|frozen_prompt|think|thinking"
 )
 _PROMPT_TAG = re.compile(rf"<(?=\s*(?:/\s*)?(?:{REPLY_TAGS})s?\b)", re.IGNORECASE)
 _CASE_TAG = re.compile(r"<(?=\s*(?:/\s*)?(?:case|input|context|output|target|feedback)\b)", re.I)

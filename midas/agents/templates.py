@@ -20,6 +20,8 @@ Reply in exactly this form:
 {form}
 Explanation: <one sentence on the main difference>"""
 
+JUDGE_MATERIAL = JUDGE.partition("\n\n")[2]
+
 OTHER_TARGET = "\nOr, just as good:\n"
 
 PRINCIPLES = (
@@ -54,19 +56,52 @@ KNOWN_RULES = """\
 These rules are already established. Do not repeat or contradict them:
 {rules}"""
 
-INDUCE = """\
+_RULE_FORM = (
+    'Write a rule that depends on the input as "When <cue in the input>, <what to write>.", with a '
+    "short example of your own invention as its last sentence."
+)
+
+INDUCE = f"""\
 A team wrote each target below from its input, in the team's house style. Work out the rules that \
-they follow, so that someone who sees only a new input could write its target.
+they follow, so that someone who sees only a new input could write its target. \
+Look at layout, structure, length, the field's terms and what is kept or left out, and at which \
+inputs lead to which choices. State each rule as something to do, in a way that can be checked. \
+Do not mention these cases or suggest a default answer.
 
-Look at layout, length, wording and what is kept or left out, and at which inputs lead to which \
-choices. State each rule as something to do, in a way that can be checked. Where a case has \
-feedback, cover its reason. Do not mention these cases or suggest a default answer.
+{{known}}
 
-{known}
+{{cases}}
+
+{_RULE_FORM} Reply with at most 12 numbered rules, one a line, and nothing else."""
+
+READ = f"""\
+You write the rules that let a model reproduce a team's targets from new inputs. Find what a \
+newcomer would get wrong: how each label or choice is told from its neighbours, by cues in the \
+input; the stock phrasings, and when each is used; what is left out. Cover the common cases \
+first. The model sees no target and none of these cases.
+
+{{setting}}
+
+Your rules are added to this prompt, whose own words stand:
+<current_prompt>{{prompt}}</current_prompt>
+
+{{known}}
+
+{{counts}}
+
+{{cases}}
+
+{_RULE_FORM} Copy no names or sentences from the cases. Reply with at most 12 numbered rules, \
+one a line and {{words}} words in all, and nothing else."""
+
+GENERALISE = """\
+Reviewers left the feedback below on a model's outputs. Turn each distinct reason into one rule \
+that holds for any input. Leave out every name, number and detail of a single case, and any \
+comment that gives no reason.
 
 {cases}
 
-Reply with at most 12 numbered rules, one a line, and nothing else."""
+Reply with at most 12 numbered rules, one a line, or with NONE if no comment gives a reason."""
 
 MERGE = """\
 These house rules were drawn from different parts of one team's data:
@@ -83,16 +118,15 @@ RULES_REMINDER = 'Start at once with "1." and put each rule on its own numbered 
 TAG_REMINDER = "Be brief, and put your answer between <{tag}> and </{tag}>."
 POLICY = "The team's house rules:\n{rules}"
 HISTORY = "Other prompts and their scores, worst first:"
-FAILED = "These changes were tried and did not help:"
 
 REVISION = """\
-You improve a prompt. A model that is given the prompt and an input should write the team's target.
+You improve a prompt. A model that is given the prompt and an input should write the team's \
+target. Look for content that drifts from the input, invented prefixes, a structure or style that \
+varies, wording that depends on seeing the target, and lengths unlike the targets'.
 
 {policy}
 
 {history}
-
-{failed}
 
 The prompt to improve scores {score} out of 100:
 <current_prompt>{prompt}</current_prompt>
@@ -108,12 +142,44 @@ _CRITIQUE_FORM = (
 )
 _PROMPT_FORM = (
     "inside <Suggestion></Suggestion>, the whole new prompt. Keep what works and every placeholder "
-    "in braces. Its reader sees no target, so give general rules, and copy no names or sentences "
-    "from the cases."
+    "in braces. It must stand alone: its reader sees no target, so give general rules that rest on "
+    "the input, offer no default answer, and copy no names or sentences from the cases."
 )
 REVISE = f"Write, {_CRITIQUE_FORM}. Then write, {_PROMPT_FORM}"
 CRITIQUE_ONLY = f"Write, {_CRITIQUE_FORM}."
 REWRITE_ONLY = f"A reviewer found:\n{{critique}}\n\nAct on that. Write, {_PROMPT_FORM}"
+
+EDIT = """\
+You improve a prompt from its errors. Find the causes that account for the most errors, and \
+answer each with one small edit to the numbered rules. Prefer sharpening a rule to adding one, \
+and delete a rule that misleads. Give general cues that the model can follow: it sees no target, \
+and will meet other inputs. The prompt's own words stand.
+
+{setting}
+
+<current_prompt>{prompt}</current_prompt>
+<rules>
+{rules}
+</rules>
+
+{history}
+
+{counts}
+
+Errors, by kind:
+{cases}
+
+{task}"""
+
+EDIT_FORM = """\
+Reply with two short lines inside <Critique></Critique>, then up to four independent edits, which \
+are tried one by one. `fixes` lists the cases that an edit should put right. Copy no names or \
+sentences from the cases.
+<edit fixes="3,7">a new rule</edit>
+<edit replaces="2" fixes="5">rule 2, reworded</edit>
+<edit replaces="4"></edit> deletes rule 4.
+<edit removes="a sentence of the prompt that causes errors"></edit>
+Only if edits cannot help, put a whole new prompt inside <Suggestion></Suggestion>."""
 
 TARGET_SETTING = "A model is given a prompt and an input, and should write the target."
 GOAL_SETTING = "A model is given a prompt and an input. Its outputs are rated on {goal}."
@@ -124,6 +190,8 @@ A short postscript follows it, and each prompt below is such a postscript. It sh
 and spoil nothing else."""
 
 CRITICISE = """\
+You review a prompt by comparing what it produced with what was wanted.
+
 {setting}
 
 <current_prompt>{prompt}</current_prompt>
@@ -139,7 +207,8 @@ _FOR_EACH_ASPECT = (
 )
 GIVEN_ASPECTS = f"Examine the outputs on these aspects: {{aspects}}. {_FOR_EACH_ASPECT}"
 ASPECT_STEPS = {
-    "free": f"Decide which aspects of the outputs matter most here. {_FOR_EACH_ASPECT}",
+    "free": f"Choose several aspects on which to compare the outputs, such as their number of "
+    f"words and sentences, style, precision and recall. {_FOR_EACH_ASPECT}",
     "predefined": GIVEN_ASPECTS.format(
         aspects="verbosity (length and detail); coverage (what is missing); "
         "precision (what should not be there); style (layout, register and wording)"
@@ -148,7 +217,9 @@ ASPECT_STEPS = {
 }
 
 OPTIMISE = """\
-{setting} Your job is to write the best prompt for that.
+You write the best prompt for a task: concise, effective, and fit for every input.
+
+{setting}
 
 The task looks like this:
 {cases}
@@ -164,7 +235,9 @@ FIXED_LAYOUT = "Write the wording alone: the input is added for you."
 ANSWER_AT_ONCE = "Reply with the prompt inside <instruction></instruction>."
 REASON_FIRST = (
     "First say what sets the high scorers apart from the low ones, and which advice is still "
-    "unused. Then apply it, and end with the prompt inside <instruction></instruction>."
+    "unused. Then apply it. Be inventive: vary the wording, the grammar, the order of phrases and "
+    "sentences, and where the placeholders stand. "
+    "End with the prompt inside <instruction></instruction>."
 )
 
 REWRITE_STATE = """\

@@ -6,13 +6,14 @@ from typing import Any
 from midas.config.models import ModelConfig, ModelsConfig
 from midas.config.run import Config, read_settings, validated
 from midas.errors import InputError
+from midas.prompt.source import prompt_source
 
 _DATA = ("input", "reference", "context", "group", "feedback", "sheet", "encoding")
 _MODEL = ("model", "api_base", "api_key_env", "max_concurrency")
 _BUDGET = ("calls", "tokens", "usd", "minutes")
-_TOP = ("prompt", "objective", "policy", "seed", "strategy", "start_from", "out")
+_TOP = ("add", "keep", "program", "objective", "policy", "seed", "strategy", "start_from", "out")
 # What a run that starts from another does not take over.
-_OF_ONE_RUN = {"prompt", "policy", "splits", "out"}
+_OF_ONE_RUN = {"prompt", "keep", "policy", "splits", "out", "add", "learn_from"}
 _OF_ONE_FILE = {"dev", "test", "feedback", "sheet", "encoding"}
 
 
@@ -47,7 +48,8 @@ def budget_flags(options: Namespace) -> dict[str, Any]:
 def config_from(options: Namespace) -> Config:
     """The settings of the config file or of the earlier run, overridden by the flags."""
     settings = _base_settings(options)
-    if not (options.data or (options.config and "data" in settings)):
+    has_table = (options.config or getattr(options, "add", None)) and "data" in settings
+    if not (options.data or has_table):
         raise InputError("name a data file, or give --config; `midas init DATA` writes a config")
     if options.data:
         columns = _without(_section(settings, "data"), {"rows", "train"})
@@ -64,6 +66,8 @@ def config_from(options: Namespace) -> Config:
         default = validated(ModelConfig, given).inheriting(models.default)
         settings["models"] = models.model_copy(update={"default": default})
         settings["models"].model_fields_set.add("default")
+    if options.prompt is not None:
+        settings["prompt"] = prompt_source(options.prompt)
     return Config.parse(settings | _given(options, _TOP))
 
 
@@ -71,7 +75,7 @@ def _base_settings(options: Namespace) -> dict[str, Any]:
     earlier = getattr(options, "start_from", None)
     if options.config:
         # The earlier winner is the prompt to beat, and a flag overrides the file.
-        return _without(read_settings(options.config), {"prompt"} if earlier else set())
+        return _without(read_settings(options.config), {"prompt", "keep"} if earlier else set())
     if not earlier:
         return {}
     from midas.store.folder import StoredRun

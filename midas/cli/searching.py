@@ -23,6 +23,7 @@ from midas.store.folder import JOURNAL, new_folder
 _TESTED_LABELS = {
     "seed": "seed",
     "before_suffix": "before the suffix",
+    "static": "best static",
     "without_examples": "best without examples",
     "best": "winner",
 }
@@ -89,16 +90,18 @@ def _describe(result: Result) -> str:
         f"Report: {Path(result.folder or '', 'report.html')}",
         f"Prompt ({result.prompt.examples}):",
         "",
-        result.prompt.wording,
+        result.prompt.text,
     ]
     return printable("\n".join(lines))
 
 
 def _scores(test: FinalTest) -> list[list[str]]:
     table = [["", *test.best, "tokens/row"]]
+    shown = {test.prompts["best"].prompt.id}
     for role, label in _TESTED_LABELS.items():
         tested = test.prompts.get(role)  # type: ignore[call-overload]
-        if tested and (role != "without_examples" or tested != test.prompts["best"]):
+        if tested and (role in ("seed", "best") or tested.prompt.id not in shown):
+            shown.add(tested.prompt.id)
             scores = (f"{tested.scores[name]:.1f}" for name in test.best)
             table.append([label, *scores, f"{tested.tokens_per_row:.0f}"])
     return table
@@ -109,11 +112,16 @@ def _print_estimate(estimate: Estimate, *, as_json: bool) -> None:
         say(note)
     caps = estimate.limits.model_dump(exclude_none=True)
     if as_json:
-        costs = {"typical": estimate.typical.model_dump(), "least": estimate.least.model_dump()}
+        costs = {
+            name: getattr(estimate, name).model_dump()
+            for name in ("typical", "low", "high", "least")
+        }
         print(json.dumps(costs | {"caps": caps, "splits": estimate.split_sizes}, indent=2))
         return
     price = "" if estimate.typical.usd is not None else " (no price is known)"
     print("Rows:", ", ".join(f"{name} {size:,}" for name, size in estimate.split_sizes.items()))
-    print(f"Without caps, about: {estimate.typical}{price}")
+    print(f"At least: {estimate.low}")
+    print(f"At most: {estimate.high}{price}")
+    print(f"Typical, without caps: {estimate.typical}")
     print(f"The smallest useful budget: {estimate.least}")
     print("Caps:", ", ".join(f"{name} {cap:,}" for name, cap in caps.items()) or "none")

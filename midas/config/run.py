@@ -8,16 +8,17 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 
 from midas.config.data import DataConfig, SplitSizes
-from midas.config.metrics import JudgeConfig, NeuralConfig
+from midas.config.metrics import FieldsConfig, JudgeConfig, NeuralConfig
 from midas.config.models import EMBEDDED_PREFIX, ModelsConfig
+from midas.config.prompt import AgentPrompts, PromptSource
 from midas.config.section import Section
 from midas.config.strategies import (
+    BUILT_IN,
     CrispoConfig,
     FewShotConfig,
     MidasConfig,
     OproConfig,
     RaceConfig,
-    StrategyName,
     SuffixConfig,
     ZeraConfig,
 )
@@ -26,7 +27,7 @@ from midas.errors import InputError, suggest
 SectionT = TypeVar("SectionT", bound=Section)
 MetricSpec = str | Callable[..., Any]
 ActorKind = Literal["evaluator", "generator", "scorer", "critic", "patterns", "gateway", "neural"]
-_TYPE_NAMES = ("str", "callable")
+_TYPE_NAMES = ("str", "callable", "PromptFile")
 
 
 class BudgetConfig(Section):
@@ -61,14 +62,19 @@ class Config(Section):
     data: DataConfig
     splits: SplitSizes = Field(default_factory=SplitSizes)
     models: ModelsConfig = Field(default_factory=ModelsConfig)
-    strategy: StrategyName = "race"
+    strategy: str | Callable[..., Any] = "race"
     objective: MetricSpec | dict[MetricSpec, PositiveFloat] = "auto"
     metrics: list[MetricSpec] = []
-    prompt: str | None = None
+    prompt: PromptSource | None = None
+    keep: list[str] = []
+    agent_prompts: AgentPrompts = Field(default_factory=AgentPrompts)
     answer_tag: str | None = Field(None, pattern=r"^[\w-]+$")
     rules: list[str] = []
     policy: Path | None = None
     start_from: Path | None = None
+    learn_from: Path | None = None
+    add: Path | None = None
+    program: str | Callable[..., Any] | None = None
     budget: BudgetConfig = Field(default_factory=BudgetConfig)
     final_test: bool = True
     seed: int = 0
@@ -76,6 +82,7 @@ class Config(Section):
     out: Path | None = None
     ray: RayConfig = Field(default_factory=RayConfig)
     judge: JudgeConfig = Field(default_factory=JudgeConfig)
+    fields: FieldsConfig = Field(default_factory=FieldsConfig)
     neural: NeuralConfig = Field(default_factory=NeuralConfig)
     race: RaceConfig = Field(default_factory=RaceConfig)
     midas: MidasConfig = Field(default_factory=MidasConfig)
@@ -84,6 +91,13 @@ class Config(Section):
     zera: ZeraConfig = Field(default_factory=ZeraConfig)
     few_shot: FewShotConfig = Field(default_factory=FewShotConfig)
     suffix: SuffixConfig | None = None
+
+    @field_validator("strategy")
+    @classmethod
+    def _is_known(cls, strategy: Any) -> Any:
+        if isinstance(strategy, str) and ":" not in strategy and strategy not in BUILT_IN:
+            raise ValueError(f"'{strategy}' is unknown; {suggest(strategy, BUILT_IN)}")
+        return strategy
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -145,7 +159,10 @@ def read_settings(path: Path) -> dict[str, Any]:
         if value is not None or key not in Config.model_fields
     }
     folder = path.resolve().parent
-    _anchor(settings, ("policy", "start_from", "out"), folder)
+    _anchor(settings, ("policy", "start_from", "learn_from", "add", "out"), folder)
+    agents = settings.get("agent_prompts")
+    for source in (settings.get("prompt"), *(agents.values() if isinstance(agents, dict) else ())):
+        _anchor(source, ("file",), folder)
     _anchor(settings.get("data"), ("path", "rows", "train", "dev", "test"), folder)
     _anchor_model_folders(settings.get("models"), folder)
     return settings

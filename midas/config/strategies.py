@@ -6,7 +6,16 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from midas.config.section import Section
 
-StrategyName = Literal["race", "midas", "crispo", "opro", "zera", "zero-shot", "few-shot"]
+StrategyName = str
+BUILT_IN = {
+    "race": "midas.strategies.race.search:race",
+    "midas": "midas.strategies.midas:midas",
+    "crispo": "midas.strategies.crispo:crispo",
+    "opro": "midas.strategies.crispo:opro",
+    "zera": "midas.strategies.zera:zera",
+    "zero-shot": "midas.strategies.baselines:zero_shot",
+    "few-shot": "midas.strategies.baselines:few_shot",
+}
 
 
 class RaceConfig(Section):
@@ -18,6 +27,8 @@ class RaceConfig(Section):
     critics: NonNegativeInt = 4
     patience: PositiveInt = 12
     max_prompt_tokens: PositiveInt = 600
+    spend: float = Field(1.0, gt=0, le=1)
+    """The share of the budget that it plans to use."""
 
 
 class MidasConfig(Section):

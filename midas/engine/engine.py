@@ -1,126 +1,96 @@
 """The one engine under all strategies: it calls, scores, pays and records."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from midas.agents import messages
-from midas.config.run import Config
 from midas.engine.meter import Meter
-from midas.errors import RunError
 from midas.evaluators.messages import Evaluate, Outcome
-from midas.evaluators.objective import Objective
 from midas.llm.calls import Phase
 from midas.mailbox import Failure, ReplyT, Request
 from midas.prompt.template import Prompt
 from midas.result import Candidate
 from midas.rows import Row
-from midas.runtime.workers import WorkerKind, Workers
+from midas.runtime.workers import WorkerKind, Workers, or_stop
 from midas.store.state import RunState
-from midas.strategies.search import BudgetSpent, together
+from midas.strategies.search import BudgetSpent
 
 _ADDRESSEES: dict[type, WorkerKind] = {
     messages.Judge: "scorer",
     messages.JudgeByPrinciples: "scorer",
     messages.InduceRules: "patterns",
+    messages.GeneraliseFeedback: "patterns",
+    messages.ProposeEdits: "critic",
     messages.Revise: "critic",
     messages.Criticise: "critic",
     messages.Optimise: "critic",
     messages.RewriteState: "critic",
+    messages.Write: "critic",
 }
-FREE_METRICS = ("rouge1", "format")
 
 
 class Engine:
-    """The `Search` that strategies are given."""
-
-    def __init__(self, config: Config, workers: Workers, state: RunState, meter: Meter) -> None:
+    def __init__(self, workers: Workers, state: RunState, meter: Meter, log: Any) -> None:
         self._workers = workers
         self._state = state
         self._meter = meter
-        self._too_long: set[tuple[str, int]] = set()
-        splits = state.setup.splits
-        self.config = config
+        self._log = log
+        self._failed_now: set[tuple[Phase, str, int]] = set()
+        """A row that failed before a resume gets another chance; one that failed since does not."""
         self.last_failure = ""
-        self.holdout, self.train, self.dev = splits.holdout, splits.train, splits.dev
-        self.example_rows = splits.examples
-        self.policy = state.setup.policy
-        self.slots = workers.slots
-        self.seed = self.enter(state.setup.seed, "seed")
 
-    @property
-    def objective(self) -> Objective:
-        assert self._state.status.objective is not None
-        return self._state.status.objective
-
-    @property
-    def candidates(self) -> Mapping[str, Candidate]:
-        return self._state.candidates
-
-    @property
-    def best(self) -> Candidate:
-        return self.candidates[self._state.best.id]
-
-    def spent_share(self) -> float:
-        return self._meter.spent_share()
-
-    def affords(self, prompt: Prompt) -> bool:
-        return self._meter.can_test(prompt)
-
-    def outcomes(self, candidate: Candidate) -> Mapping[int, Outcome]:
-        return self._state.outcomes["search"][candidate.id]
-
-    def overflowed(self, candidate: Candidate) -> set[int]:
-        return {row for owner, row in self._too_long if owner == candidate.id}
-
-    def enter(
-        self, prompt: Prompt, origin: str, parent: Candidate | None = None, critique: str = ""
-    ) -> Candidate:
-        if prompt.id not in self.candidates:
-            self._state.save_candidate(
-                Candidate(
-                    id=prompt.id,
-                    prompt=prompt,
-                    origin=origin,
-                    parent=parent and parent.id,
-                    critique=critique,
-                )
-            )
-        return self.candidates[prompt.id]
+    def enter(self, prompt: Prompt, origin: str, **lineage: Any) -> Candidate:
+        """The candidate for a prompt, new unless it was entered before."""
+        if prompt.id not in self._state.candidates:
+            candidate = Candidate(id=prompt.id, prompt=prompt, origin=origin, **lineage)
+            self._state.save_candidate(candidate)
+            self._log.info("proposal", candidate=prompt.id, origin=origin, parent=candidate.parent)
+        return self._state.candidates[prompt.id]
 
     def drop(self, candidate: Candidate, reason: str) -> None:
-        if not self.candidates[candidate.id].dropped:
-            self._state.save_candidate(candidate.model_copy(update={"dropped": reason}))
+        """An empty reason brings a candidate back."""
+        known = self._state.candidates[candidate.id]
+        if bool(known.dropped) != bool(reason):
+            self._state.save_candidate(known.model_copy(update={"dropped": reason}))
+            if reason:
+                # The reason may quote a row, so it stays in the journal.
+                rows = len(self._state.outcomes["search"][candidate.id])
+                self._log.info("drop", candidate=candidate.id, rows=rows)
 
-    def select(
-        self, candidate: Candidate, score: float | None, without_examples: Candidate | None = None
-    ) -> None:
-        chosen = {
-            "best": candidate.id,
-            "without_examples": without_examples and without_examples.id,
-        }
-        if any(getattr(self._state.status, name) != value for name, value in chosen.items()):
-            self._state.update(**chosen)
-        self._meter.record_best(candidate, score)
-
-    def adopt_rules(self, rules: Sequence[str]) -> None:
-        self._state.update(learned_rules=tuple(rules))
-
-    async def evaluate(
-        self,
-        candidate: Candidate,
-        rows: Iterable[Row],
-        metrics: Iterable[str] | None = None,
-        phase: Phase = "search",
-    ) -> list[Outcome]:
-        wanted = (*(self.objective.weights if metrics is None else metrics), *FREE_METRICS)
-        outcomes = await together(self._outcome(candidate, row, wanted, phase) for row in rows)
-        return [outcome for outcome in outcomes if outcome]
+    async def outcome(
+        self, candidate: Candidate, row: Row, metrics: Iterable[str], *, tested: bool, phase: Phase
+    ) -> Outcome | None:
+        """A `tested` outcome is kept from the search. Only the final `phase` spends the reserve."""
+        kept: Phase = "final" if tested else "search"
+        known, metrics = self._state.outcomes[kept][candidate.id].get(row.id), tuple(metrics)
+        if known and known.scores.keys() >= set(metrics):
+            return known
+        if (kept, candidate.id, row.id) in self._failed_now:
+            return None
+        # A metric's parts, such as fields.NAME, come with it.
+        earlier = (
+            name for name in (known.scores if known else ()) if not name.startswith("fields.")
+        )
+        wanted = tuple(dict.fromkeys((*earlier, *metrics)))
+        request = Evaluate(prompt=candidate.prompt, row=row, metrics=wanted, phase=phase)
+        reply = await self._workers.mailboxes["evaluator"].ask(request)
+        if isinstance(reply, Failure):
+            self._give_up(reply)
+            self._failed_now.add((kept, candidate.id, row.id))
+            self._state.save_failure(kept, candidate.id, row.id, reply.kind)
+            return None
+        self._state.save_outcome(kept, candidate.id, reply)
+        # A first outcome shows what a prompt's test will cost: hold that back at once.
+        if not tested and len(self._state.outcomes[kept][candidate.id]) == 1:
+            await self._meter.tick()
+        return reply
 
     async def ask(self, step: str, request: Request[ReplyT]) -> ReplyT | None:
+        """An agent's reply, or None if it gave none. Each named step is asked once in a run."""
         journal, kind = self._state.journal, type(request)
         if (stored := journal.get("reply", step)) is not None:
             earlier: ReplyT | None = _reply_reader(kind).validate_json(stored)
@@ -130,44 +100,20 @@ class Engine:
             request = kind.model_validate_json(asked)
         else:
             journal.put("request", step, request.model_dump_json())
-        reply = self._unless_failed(await self._workers.mailboxes[_ADDRESSEES[kind]].ask(request))
+        answer = await self._workers.mailboxes[_ADDRESSEES[kind]].ask(request)
+        if isinstance(answer, Failure):
+            self._give_up(answer)
+        reply = None if isinstance(answer, Failure) else answer
         journal.put("reply", step, json.dumps(_reply_reader(kind).dump_python(reply, mode="json")))
         return reply
 
-    def requests(self, kind: type[Request[Any]], prefix: str) -> dict[str, Any]:
-        asked = self._state.journal.items("request")
-        return {
-            step: kind.model_validate_json(text) for step, text in asked if step.startswith(prefix)
-        }
-
-    async def _outcome(
-        self, candidate: Candidate, row: Row, wanted: tuple[str, ...], phase: Phase
-    ) -> Outcome | None:
-        known = self._state.outcomes[phase][candidate.id].get(row.id)
-        if known and known.scores.keys() >= set(wanted):
-            return known
-        metrics = tuple(dict.fromkeys((*(known.scores if known else ()), *wanted)))
-        request = Evaluate(prompt=candidate.prompt, row=row, metrics=metrics, phase=phase)
-        reply = await self._workers.mailboxes["evaluator"].ask(request)
-        if isinstance(reply, Failure) and reply.kind == "too_long":
-            self._too_long.add((candidate.id, row.id))
-        if outcome := self._unless_failed(reply):
-            self._state.save_outcome(phase, candidate.id, outcome)
-            # A first outcome shows what a prompt's test will cost: hold that back at once.
-            if phase == "search" and len(self.outcomes(candidate)) == 1:
-                await self._meter.tick()
-        return outcome
-
-    def _unless_failed(self, reply: ReplyT | Failure) -> ReplyT | None:
-        if not isinstance(reply, Failure):
-            return reply
-        if reply.kind == "budget":
+    def _give_up(self, failure: Failure) -> None:
+        if failure.kind == "budget":
             raise BudgetSpent
-        if reply.kind in ("fatal", "lost"):
-            raise RunError(reply.message)
-        self._state.count_failure(reply.kind)
-        self.last_failure = reply.message
-        return None
+        if failure.kind in ("fatal", "lost"):
+            or_stop(failure)
+        self._state.count_failure(failure.kind)
+        self.last_failure = failure.message
 
 
 @cache

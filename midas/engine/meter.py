@@ -6,21 +6,26 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from statistics import fmean
 
+from midas.config.models import Role
 from midas.config.run import BudgetConfig
-from midas.engine.estimates import TEST_SHARE, Estimator
+from midas.engine.estimates import DEV_SHARE, TEST_SHARE, Estimator
 from midas.errors import RunError
 from midas.evaluators.messages import Outcome
 from midas.llm.calls import Cost, Usage
-from midas.prompt.pool import ExamplePool, ReadyPrompt
+from midas.prompt.pool import ReadyPrompt
 from midas.prompt.template import Prompt
 from midas.result import Candidate, Milestone
 from midas.runtime.budget import share_of
 from midas.runtime.dispatcher import GetStatus, Status
 from midas.runtime.workers import Workers, or_stop
+from midas.store.records import Finalists, Scoring
 from midas.store.state import RunState
 
 _TICK_SECONDS = 0.25
 _SAFETY = 1.1
+_ASSUMED_PRICE_RATIO = 20.0
+"""What another model than the generator is taken to cost, where no prices say."""
+_FEWEST_DEV_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -48,14 +53,15 @@ class Meter:
         self.estimator = Estimator(state.setup, workers.routes)
         self.phase = "start"
         self.judged_test = False
+        self.test_rows = 0
         self.kept_for_later = 0.0
         """The share of the budget that a later stage of the search will have."""
         self.status: Status | None = None
+        self._routes = workers.routes
         self._dispatcher = workers.mailboxes["dispatcher"]
         self._state = state
         self._limits = limits
         self._report = report
-        self._pool = ExamplePool(state.setup.splits.examples)
         self._usage = state.journal.usage()
         self._held_back = Cost()
         self._row_costs: dict[tuple[str, int], Cost] = {}
@@ -72,17 +78,17 @@ class Meter:
         if self.status.stop:
             raise RunError(self.status.stop.message)
         self._usage = self.status.usage
-        now, status = asyncio.get_running_loop().time(), self._state.status
+        now, tally = asyncio.get_running_loop().time(), self._state.tally
         passed, self._ticked_at = now - self._ticked_at, now
-        searched = status.search_seconds + passed * (self.phase == "search")
-        self._state.update(seconds=status.seconds + passed, search_seconds=searched)
+        searched = tally.search_seconds + passed * (self.phase == "search")
+        self._state.count(seconds=tally.seconds + passed, search_seconds=searched)
         self._report_progress()
 
     def spent_share(self) -> float:
         """How much of what the search may spend is gone, by the tightest cap."""
         for_search = max(1e-9, 1 - share_of(self._held_back, self._limits))
         minutes = (self._limits.minutes or math.inf) * (1 - self.kept_for_later)
-        by_time = self._state.status.search_seconds / 60 / minutes
+        by_time = self._state.tally.search_seconds / 60 / minutes
         return max(share_of(self._usage, self._limits) / for_search, by_time)
 
     def can_test(self, prompt: Prompt) -> bool:
@@ -95,10 +101,34 @@ class Meter:
         last = self._state.milestones[-1] if self._state.milestones else None
         changed = last is None or last.candidate != candidate.id
         if score is not None and (changed or (last and abs(last.score - score) >= 1)):
-            spent = {"tokens": self._usage.tokens, "seconds": self._state.status.seconds}
+            spent = {"tokens": self._usage.tokens, "seconds": self._state.tally.seconds}
             self._state.save_milestone(Milestone(candidate=candidate.id, score=score, **spent))
         if changed:
             self._report_progress()
+
+    def price(self, role: Role) -> float:
+        """What a token of this role costs, in the generator's tokens."""
+        generator = self._routes["generator"]
+        route = self._routes.get(role, generator)
+        # Requests are several times as long as replies.
+        own, unit = (each.info.price and each.info.price.of(5, 1) for each in (route, generator))
+        if own and unit:
+            return own / unit
+        return 1.0 if route.model.model == generator.model.model else _ASSUMED_PRICE_RATIO
+
+    def allowance(self) -> float:
+        """The search's whole budget, in the generator's tokens."""
+        row = self.estimator.grown_row(0, judged=False)
+        for_search = max(0, 1 - share_of(self._held_back, self._limits))
+        return (
+            row.tokens * for_search / share if (share := share_of(row, self._limits)) else math.inf
+        )
+
+    def dev_rows(self, finalists: Collection[Prompt]) -> int:
+        """How many dev rows the budget's share for them buys, for each of these prompts."""
+        share = share_of(sum(map(self._row_cost, finalists), Cost()), self._limits)
+        bought = max(_FEWEST_DEV_ROWS, DEV_SHARE / share) if share else math.inf
+        return int(min(bought, len(self._state.setup.splits.dev)))
 
     def _to_hold_back(self) -> Cost:
         state, limits = self._state, self._limits
@@ -107,23 +137,25 @@ class Meter:
             input_tokens=int((limits.tokens or 0) * self.kept_for_later),
             usd=(limits.usd or 0) * self.kept_for_later,
         )
-        if not state.status.test_rows:
+        if not state.result_of(Scoring):
             return later
-        seed = state.setup.seed
         alive = [each.prompt for each in state.candidates.values() if not each.dropped]
         dearest = max([state.best, *alive], key=lambda prompt: self._row_cost(prompt).tokens)
+        static = dearest.but(examples=dearest.examples.but(mode="fixed"))
+        finalists = [dearest] if dearest.is_static else [dearest, static]
         room = self.status.generator_quirks.reasoning_room if self.status else 0
-        headroom = self.estimator.headroom(dearest, reasoning_room=room)
-        test = self._test_cost(seed) + self._test_cost(dearest) + headroom
-        for beside in {state.status.without_examples, state.status.before_suffix} - {None, seed.id}:
-            extra = self._test_cost(state.candidates[str(beside)].prompt)
-            if share_of(test + extra, limits) <= TEST_SHARE + 0.15:
-                test += extra
-        return test + later
+        held = later + self._test_cost(state.setup.seed)
+        held += self.estimator.headroom(dearest, reasoning_room=room)
+        held = sum(map(self._test_cost, finalists), held)
+        if self.phase == "search" and not state.result_of(Finalists):
+            rivals = [*finalists, state.setup.start]
+            held += sum(map(self._row_cost, rivals), Cost()) * self.dev_rows(rivals)
+        return held
 
     def _test_cost(self, prompt: Prompt) -> Cost:
         """The test rows that this prompt has still to do, allowing for retries."""
-        rows = self._state.status.test_rows - len(self._state.outcomes["final"][prompt.id])
+        rows = self.test_rows + len(self._state.setup.corrected)
+        rows -= len(self._state.outcomes["final"][prompt.id])
         failed = sum(self._usage.failed_calls.values())
         retries = (self._usage.calls + 1) / max(1, self._usage.calls + 1 - failed)
         return self._row_cost(prompt) * math.ceil(max(0, rows) * min(retries, 2) * _SAFETY)
@@ -145,15 +177,15 @@ class Meter:
         return self.estimator.call("generator", read, fmean(each.output_tokens for each in seen))
 
     def _report_progress(self) -> None:
-        state, status = self._state, self._state.status
+        state, scoring = self._state, self._state.result_of(Scoring)
         progress = Progress(
             phase=self.phase,
-            best=ReadyPrompt.of(state.best, self._pool) if status.best else None,
+            best=state.ready(state.best) if state.tally.selected else None,
             score=state.milestones[-1].score if state.milestones else None,
-            objective=status.objective.name if status.objective else "",
+            objective=scoring.objective.name if scoring else "",
             candidates=len(state.candidates),
             usage=self._usage,
-            seconds=status.seconds,
-            notes=state.setup.notes + status.notes,
+            seconds=state.tally.seconds,
+            notes=state.setup.notes + (scoring.notes if scoring else ()),
         )
         self._report(progress)

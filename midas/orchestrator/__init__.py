@@ -1,1 +1,1 @@
-"""The Orchestrator, its search strategies, the budget and the run journal."""
+"""The Orchestrator: the stages of a run, and nothing else."""

@@ -1,69 +1,49 @@
-"""The rows that prompts may show as examples, and the choice among them."""
+"""The rows that prompts may show as examples, and a prompt together with them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from pydantic import PrivateAttr
 
-from midas.llm.calls import ChatMessage
-from midas.prompt.fitting import NEIGHBOURS, OutputIndex
-from midas.prompt.retrieval import EmbeddingIndex, WordIndex
-from midas.prompt.template import Examples, Prompt
+from midas.errors import InputError
+from midas.prompt.rendering import Message, row_of
+from midas.prompt.retrieval import Retriever, Similarities
+from midas.prompt.template import Examples, Prompt, plain_row
 from midas.rows import Row
-from midas.text import cased_words, fingerprint, words
+from midas.text import cased_words, words
 
 # A word in more than this share of the rows is the house's wording, not one row's detail.
 _HOUSE_WORD_SHARE = 0.02
 
 
 class ExamplePool:
-    """Picks the examples for an input. A row never sees itself, a duplicate or its own group."""
-
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = tuple(rows)
-        self._indexes: dict[str | None, WordIndex | EmbeddingIndex] = {}
+        self._embeddings: dict[str, Similarities] = {}
+
+    def __reduce__(self) -> tuple[type["ExamplePool"], tuple[Sequence[Row]]]:
+        """An actor builds its own indexes."""
+        return ExamplePool, (self.rows,)
 
     def pick(self, examples: Examples, input: str, group: str = "") -> list[Row]:
         """The examples to show, with the best one last, next to the input."""
-        if examples.mode == "none" or not examples.k:
+        if not examples.k:
             return []
-        if examples.retrieved:
-            order = self._retrieve(examples, input, group)
-        else:
-            order = self._allowed(range(len(self.rows)), examples.k, input, group)
-        return [self.rows[position] for position in reversed(order)]
-
-    def _retrieve(self, examples: Examples, input: str, group: str) -> list[int]:
-        similarities = self._index(examples.embedding).similarities(input)
-        is_fitting = examples.mode == "fitting"
-        wanted = max(examples.k, NEIGHBOURS) if is_fitting else examples.k
-        # Barred rows go first: left among the voters, a row's own output would pick its examples.
-        near = self._allowed((-similarities).argsort(kind="stable"), wanted, input, group)
-        if is_fitting and near:
-            near = self._outputs.ranked(input, near, similarities)
-        return near[: examples.k]
-
-    def _allowed(self, order: Iterable[int], count: int, input: str, group: str) -> list[int]:
-        """The first rows in this order that the input may see, without repeats."""
-        seen = {fingerprint(input)}
-        taken: list[int] = []
-        for position in order:
-            key = self._fingerprints[position]
-            if key not in seen and not (group and self.rows[position].group == group):
-                seen.add(key)
-                taken.append(position)
-                if len(taken) == count:
-                    break
-        return taken
+        model = examples.embedding if examples.retrieved else None
+        similarities = self._embedded(model) if model else None
+        return [
+            self.rows[at] for at in self._retriever.pick(dict(examples), input, group, similarities)
+        ]
 
     def carried_over(self, output: str, row: Row, shown: Sequence[Row]) -> tuple[str, ...]:
         """Names and numbers that an output has from its examples, though its own row lacks them."""
         if not shown:
             return ()
-        borrowed = set(words(" ".join(f"{each.input} {each.reference}" for each in shown)))
-        borrowed -= set(words(" ".join((row.input, row.context, *row.references))))
+        borrowed = set(words(" ".join(map(_text_of, shown))))
+        others = (*row.variables.values(), *(turn["content"] for turn in row.history))
+        borrowed -= set(words(" ".join((row.input, row.context, *row.references, *others))))
         suspects = dict.fromkeys(word for word in cased_words(output) if word.lower() in borrowed)
         return tuple(word for word in suspects if self._is_detail(word))
 
@@ -75,24 +55,25 @@ class ExamplePool:
 
     @cached_property
     def _spellings(self) -> Counter[str]:
-        texts = (f"{row.input} {row.reference}" for row in self.rows)
+        texts = map(_text_of, self.rows)
         return Counter(word for text in texts for word in set(cased_words(text)))
 
     @cached_property
-    def _fingerprints(self) -> list[str]:
-        return [fingerprint(row.input) for row in self.rows]
+    def _retriever(self) -> Retriever:
+        return Retriever(list(map(plain_row, self.rows)))
 
-    @cached_property
-    def _outputs(self) -> OutputIndex:
-        return OutputIndex([row.reference for row in self.rows])
+    def _embedded(self, model: str) -> Similarities:
+        if model not in self._embeddings:
+            from midas.llm.embedding import Embedder
 
-    def _index(self, embedding: str | None) -> WordIndex | EmbeddingIndex:
-        if embedding not in self._indexes:
-            texts = [row.input for row in self.rows]
-            self._indexes[embedding] = (
-                EmbeddingIndex(texts, embedding) if embedding else WordIndex(texts)
-            )
-        return self._indexes[embedding]
+            embedder = Embedder(model)
+            vectors = embedder.embed([row.input for row in self.rows])
+            self._embeddings[model] = lambda text: (vectors @ embedder.embed([text])[0]).tolist()
+        return self._embeddings[model]
+
+
+def _text_of(row: Row) -> str:
+    return " ".join((row.input, *row.references[:1]))
 
 
 class ReadyPrompt(Prompt):
@@ -110,9 +91,30 @@ class ReadyPrompt(Prompt):
     def pool(self) -> ExamplePool:
         return self._pool
 
-    def but(self, **changes: object) -> Self:
+    @property
+    def bare(self) -> Prompt:
+        """Without the pool, which would travel with every request."""
+        return Prompt(**{name: getattr(self, name) for name in Prompt.model_fields})
+
+    @property
+    def rows_held(self) -> Sequence[Row]:
+        """The rows that it may show, in the pool's order."""
+        return self.pool.pick(self.examples, "")[::-1] if self.is_static else self.pool.rows
+
+    def but(self, **changes: Any) -> Self:
         return self.of(super().but(**changes), self._pool)
 
-    def render(self, input: str, context: str = "") -> list[ChatMessage]:
-        """The chat messages for an input, exactly as they were evaluated."""
-        return self.messages(input, context, self._pool.pick(self.examples, input))
+    def row(self, input: Any = None, context: str = "", /, **variables: Any) -> Row:
+        """The row that one text, one record or named variables stand for."""
+        given = {"context": context} | variables if context else variables
+        try:
+            return Row(id=0, **row_of(self.form, input, given))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def render(
+        self, text: str | Mapping[str, Any] | None = None, context: str = "", /, **variables: Any
+    ) -> list[Message]:
+        """The chat messages for one text or one row's variables, exactly as they were tested."""
+        row = self.row(text, context, **variables)
+        return self.request(row, self._pool.pick(self.examples, row.input))

@@ -58,7 +58,7 @@ def _best_name(test: FinalTest | None) -> str:
 
 def _changes(seed: Prompt, best: Prompt) -> list[Piece]:
     """No pieces where the two have the same wording."""
-    return difference(seed.wording, best.wording) if seed.wording != best.wording else []
+    return difference(seed.text, best.text) if seed.text != best.text else []
 
 
 def _tested_prompts(test: FinalTest, best_name: str) -> dict[str, Tested]:

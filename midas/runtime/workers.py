@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from midas.agents import templates
 from midas.agents.critic import Critic
 from midas.agents.generator import Generator
 from midas.agents.patterns import DataPattern
 from midas.agents.scorer import Scorer
-from midas.config.metrics import JudgeConfig, NeuralConfig
+from midas.config.metrics import FieldsConfig, JudgeConfig, NeuralConfig
 from midas.config.models import ModelConfig, ModelsConfig, Role
 from midas.config.run import ActorKind, BudgetConfig, RayConfig
 from midas.errors import InputError, RunError
@@ -22,7 +23,7 @@ from midas.llm.calls import greeting
 from midas.llm.gateway import Gateway
 from midas.llm.route import Route, configured_key, find_routes
 from midas.mailbox import Failure, Mailbox, ReplyT
-from midas.rows import Row
+from midas.prompt.pool import ExamplePool
 from midas.runtime.dispatcher import Close, Dispatcher, Open
 from midas.style.policy import Policy
 
@@ -41,7 +42,7 @@ class JobSpec:
     models: ModelsConfig
     roles: tuple[Role, ...]
     max_tokens: int
-    examples: tuple[Row, ...]
+    pools: Mapping[str, ExamplePool]
     journal: Path
     log: Path
     budget: BudgetConfig
@@ -50,6 +51,9 @@ class JobSpec:
     metrics: Mapping[str, MetricSpec] = field(default_factory=dict)
     judge: JudgeConfig = field(default_factory=JudgeConfig)
     neural: NeuralConfig = field(default_factory=NeuralConfig)
+    fields: FieldsConfig = field(default_factory=FieldsConfig)
+    instructions: Mapping[str, str] = field(default_factory=dict)
+    """The user's own, for some of the agents."""
 
     @property
     def models_in_use(self) -> dict[Role, ModelConfig]:
@@ -88,7 +92,9 @@ async def running_workers(spec: JobSpec, backend: Backend) -> AsyncIterator[Work
             # No first call needs these, so they start once the gateway has had the cores to load.
             for role, agent in _LATE_AGENTS.items():
                 if role in spec.roles:
-                    mailboxes[role] = spawn(role, partial(agent, dispatcher, spec.models))
+                    mailboxes[role] = spawn(
+                        role, partial(agent, dispatcher, spec.models, spec.instructions.get(role))
+                    )
             yield Workers(mailboxes, routes)
             patience = _DRAIN_SECONDS
         finally:
@@ -151,14 +157,18 @@ def _assemble(spec: JobSpec, spawn: Spawn) -> dict[WorkerKind, Mailbox]:
 
     gateway = start("gateway", Gateway)
     calls = start("dispatcher", Dispatcher, gateway, spec.journal, spec.log, spec.budget)
-    start("generator", Generator, calls, spec.examples, spec.max_tokens, spec.temperature)
+    start("generator", Generator, calls, spec.pools, spec.max_tokens, spec.temperature)
     if neural := {name: metric for name, metric in spec.metrics.items() if metric in NEURAL}:
         start("neural", partial(Measurer, batched=True), neural, spec.neural)
     if "scorer" in spec.roles:
-        start("scorer", Scorer, calls, spec.models, spec.judge)
+        own = spec.instructions.get("scorer")
+        template = own if not own or "{cases}" in own else f"{own}\n\n{templates.JUDGE_MATERIAL}"
+        start("scorer", Scorer, calls, spec.models, spec.judge, template)
     if spec.metrics:
         helpers = mailboxes["generator"], mailboxes.get("scorer"), mailboxes.get("neural")
-        start("evaluator", _evaluator, *helpers, spec.metrics, spec.neural, spec.policy)
+        start(
+            "evaluator", _evaluator, *helpers, spec.metrics, spec.neural, spec.fields, spec.policy
+        )
     return mailboxes
 
 
@@ -168,6 +178,7 @@ def _evaluator(
     neural_metrics: Mailbox | None,
     metrics: Mapping[str, MetricSpec],
     neural: NeuralConfig,
+    fields: FieldsConfig,
     policy: Policy,
 ) -> Evaluator:
     """Each evaluator loads the light metrics; the neural ones are loaded once for all."""
@@ -176,7 +187,7 @@ def _evaluator(
         for name, metric in metrics.items()
         if metric not in (*NEURAL, "judge", "format")
     }
-    measurers: dict[str, Mailbox] = dict.fromkeys(light, Measurer(light, neural))
+    measurers: dict[str, Mailbox] = dict.fromkeys(light, Measurer(light, neural, fields))
     if neural_metrics:
         measurers |= dict.fromkeys(NEURAL & metrics.keys(), neural_metrics)
     return Evaluator(generator, scorer, measurers, policy)

@@ -12,10 +12,11 @@ from filelock import FileLock, Timeout
 
 from midas.config.run import Config
 from midas.errors import InputError, RunError
-from midas.prompt.template import Prompt
-from midas.result import Result, RunDetail
+from midas.prompt.exporting import StaticPrompt
+from midas.result import FORMAT, Result, RunDetail
 from midas.store.journal import Journal, refuse_newer_format
-from midas.store.state import RunState, Setup
+from midas.store.migrations import migrated
+from midas.store.state import RunState
 from midas.store.summary import detail_of
 
 JOURNAL = "journal.sqlite"
@@ -68,6 +69,14 @@ def writing(folder: Path) -> Iterator[Journal]:
         yield journal
 
 
+def open_state(journal: Journal) -> RunState:
+    """A run's records for writing, which brings an earlier format up to date."""
+    records = migrated(journal)
+    if journal.format < FORMAT:
+        journal.upgrade(records)
+    return RunState(journal, records)
+
+
 def remove_if_unspent(folder: Path) -> None:
     """Take back a run that was refused before its first call, so that it can be put right."""
     with suppress(InputError, OSError), locked(folder / _LOCK, folder):
@@ -95,10 +104,6 @@ def write_text(path: Path, text: str) -> None:
         raise RunError(f"cannot write {path} ({error.strerror})") from None
 
 
-def write_prompt(folder: Path, prompt: Prompt) -> None:
-    write_text(folder / "prompt.txt", prompt.wording + "\n")
-
-
 def write_report(folder: Path, detail: RunDetail) -> Path:
     from midas.report.run_page import render_run
 
@@ -108,7 +113,7 @@ def write_report(folder: Path, detail: RunDetail) -> Path:
 
 def write_files(folder: Path, detail: RunDetail) -> None:
     """Write what a run has so far. result.json comes last, and only once it has finished."""
-    write_prompt(folder, detail.result.prompt)
+    write_text(folder / "prompt.txt", StaticPrompt(detail.result.static_prompt).text + "\n")
     write_text(folder / "policy.md", detail.policy.to_markdown())
     write_report(folder, detail)
     if detail.result.finished:
@@ -131,9 +136,10 @@ class StoredRun:
         if not (self.folder / JOURNAL).is_file() or not holds_run(self.folder):
             raise InputError(f"{folder} holds no run: give the folder that `midas optimize` wrote")
         with closing(Journal(self.folder / JOURNAL, writable=False)) as journal, journal.snapshot():
-            self.setup = Setup.model_validate_json(journal.get("setup") or "")
-            self.settings = json.loads(journal.get("settings") or "")
-            self.state = RunState(journal, self.setup)
+            records = migrated(journal)
+            self.settings = json.loads(records["settings"][""])
+            self.state = RunState(journal, records)
+            self.setup = self.state.setup
             self.usage = journal.usage()
             self.roles_answered = journal.roles_answered()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from midas.config.models import ROLES, Role
+from midas.config.models import ROLES
 from midas.config.run import Config
 from midas.errors import InputError
 from midas.evaluators.metrics.custom import function_name, unwrapped
@@ -16,8 +16,8 @@ REPORTED_METRICS = ("rouge1", "rouge2", "rougeL", "format")
 _TABLES = ("path", "rows", "train", "dev", "test")
 # These say where things are and how much may be spent, not what is searched for.
 _MAY_CHANGE = re.compile(
-    rf"(budget|ray|out|policy|start_from|data\.({'|'.join(_TABLES)}))\b"
-    r"|models\.\w+\.(api_base|api_key_env|price|max_concurrency|\w+_per_minute|timeout|retries)"
+    rf"(budget|ray|out|policy|start_from|learn_from|add|prompt\.file|agent_prompts\.\w+\.file|data\.({'|'.join(_TABLES)}))\b"
+    r"|models\.\w+\.(api_base|api_key_env|price|max_concurrency|\w+_per_minute|timeout|retries|outage_minutes)"
 )
 
 
@@ -39,16 +39,8 @@ def metrics_by_name(specs: list[MetricSpec]) -> dict[str, MetricSpec]:
     return named
 
 
-def roles_in_use(config: Config, metrics: dict[str, MetricSpec]) -> tuple[Role, ...]:
-    searching = config.strategy not in ("zero-shot", "few-shot") or config.suffix is not None
-    used = {
-        "generator": True,
-        "scorer": config.objective == "auto" or "judge" in metrics or config.strategy == "zera",
-        "critic": searching,
-        "rewriter": searching,
-        "patterns": config.strategy == "midas" or (config.strategy == "race" and config.race.rules),
-    }
-    return tuple(role for role in ROLES if used[role])
+def strategy_name(config: Config) -> str:
+    return _import_path(config.strategy)
 
 
 def storable(config: Config) -> dict[str, Any]:
@@ -77,13 +69,18 @@ def _compared(config: Config) -> dict[str, Any]:
 
 
 def _plain(config: Config, *, exclude_unset: bool) -> dict[str, Any]:
-    apart: Any = {"objective": True, "metrics": True, "data": set(_TABLES)}
+    apart: Any = {"objective": True, "metrics": True, "strategy": True, "program": True}
+    apart["data"] = set(_TABLES)
     settings = config.model_dump(mode="json", exclude_unset=exclude_unset, exclude=apart)
     for name in _TABLES:
         if (table := getattr(config.data, name)) is not None:
             settings["data"][name] = str(table.resolve()) if isinstance(table, Path) else []
     weights = {_import_path(spec): weight for spec, weight in objective_specs(config).items()}
     objective = weights if len(weights) > 1 else next(iter(weights), "auto")
+    settings |= {
+        "strategy": strategy_name(config),
+        "program": config.program and _import_path(config.program),
+    }
     return settings | {"objective": objective, "metrics": list(map(_import_path, config.metrics))}
 
 

@@ -2,109 +2,120 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from statistics import fmean
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
-from midas.config.metrics import NeuralConfig
-from midas.config.models import Price
-from midas.data.splits import row_keys
-from midas.evaluators.judge_check import JudgeCheck
 from midas.evaluators.messages import Outcome
 from midas.evaluators.objective import Objective
 from midas.frozen import Frozen
 from midas.llm.calls import Phase
+from midas.prompt.pool import ExamplePool, ReadyPrompt
 from midas.prompt.template import Prompt
-from midas.result import Candidate, Generation, Milestone
-from midas.rows import Splits
-from midas.store.journal import Journal
+from midas.result import Candidate, Milestone
+from midas.store.journal import Journal, Records
+from midas.store.records import (
+    STAGES,
+    Conclusion,
+    FeedbackRules,
+    Finalists,
+    Scoring,
+    Setup,
+    Tally,
+    TunedSuffix,
+)
 from midas.style.policy import Policy
 
-
-class Setup(Frozen):
-    """What is fixed when a run begins."""
-
-    splits: Splits
-    digest: str
-    policy: Policy
-    seed: Prompt
-    max_tokens: int
-    neural: NeuralConfig
-    inherited_keys: tuple[str, ...]
-    """Identifies the rows that earlier runs in this line learned from."""
-    notes: tuple[str, ...]
-
-    def learned_keys(self) -> set[str]:
-        """Identifies every row that this run, or one that it started from, learned from."""
-        rows = self.splits.examples + self.splits.dev
-        return {*self.inherited_keys, *(key for row in rows for key in row_keys(row))}
-
-
-class RunStatus(Frozen):
-    """What is found out along the way."""
-
-    objective: Objective | None = None
-    judge_check: JudgeCheck | None = None
-    generation: Generation | None = None
-    generator_price: Price | None = None
-    learned_rules: tuple[str, ...] = ()
-    best: str | None = None
-    without_examples: str | None = None
-    before_suffix: str | None = None
-    strategy_done: bool = False
-    suffix_done: bool = False
-    finished: bool = False
-    extensions: int = 0
-    """How often the run was given more to do after it had finished."""
-    stopped_because: str = ""
-    test_rows: int = 0
-    seconds: float = 0
-    search_seconds: float = 0
-    failures: dict[str, int] = {}
-    notes: tuple[str, ...] = ()
+StageT = TypeVar("StageT", bound=Frozen)
 
 
 class RunState:
-    """The search's records. Test outcomes are kept apart, where no strategy can read them."""
+    """A run's records. Test outcomes are kept apart, where no strategy can read them."""
 
-    def __init__(self, journal: Journal, setup: Setup) -> None:
+    def __init__(self, journal: Journal, records: Records) -> None:
         self.journal = journal
-        self.setup = setup
-        self.status = RunStatus.model_validate_json(journal.get("facts") or "{}")
-        self.candidates = {
-            key: Candidate.model_validate_json(value) for key, value in journal.items("candidate")
+        self.setup = Setup.model_validate_json(records["setup"][""])
+        self.tally = Tally.model_validate_json(records["tally"].get("", "{}"))
+        self._results: dict[type, Frozen | None] = {
+            kind: kind.model_validate_json(stored)
+            for name, kind in STAGES.items()
+            if (stored := records["stage"].get(name))
         }
-        self.milestones = [
-            Milestone.model_validate_json(value) for _, value in journal.items("milestone")
-        ]
+        self.candidates = {
+            key: Candidate.model_validate_json(value) for key, value in records["candidate"].items()
+        }
+        self.milestones = list(map(Milestone.model_validate_json, records["milestone"].values()))
         self.outcomes: dict[Phase, dict[str, dict[int, Outcome]]] = {}
+        self.failures: dict[Phase, dict[str, dict[int, str]]] = {}
+        """The kind of failure, for each candidate and row that has no outcome."""
         for phase in ("search", "final"):
-            self.outcomes[phase] = defaultdict(dict)
-            for key, value in journal.items(f"{phase} outcome"):
+            self.outcomes[phase], self.failures[phase] = defaultdict(dict), defaultdict(dict)
+            for key, value in records[f"{phase} outcome"].items():
                 outcome = Outcome.model_validate_json(value)
                 self.outcomes[phase][key.partition("/")[0]][outcome.row] = outcome
+            for key, failure in records[f"{phase} failure"].items():
+                candidate, _, row = key.partition("/")
+                if int(row) not in self.outcomes[phase][candidate]:
+                    self.failures[phase][candidate][int(row)] = failure
+
+    def result_of(self, stage: type[StageT]) -> StageT | None:
+        """What a stage handed on, if it has ended."""
+        result = self._results.get(stage)
+        return result if isinstance(result, stage) else None
+
+    def save_result(self, result: Frozen) -> None:
+        self._put_result(type(result), result)
+
+    def reopen(self, *stages: type[Frozen]) -> None:
+        """Let these stages run again."""
+        for stage in stages:
+            self._put_result(stage, None)
+
+    def _put_result(self, stage: type[Frozen], result: Frozen | None) -> None:
+        name = next(name for name, kind in STAGES.items() if kind is stage)
+        self.journal.put("stage", name, result.model_dump_json() if result else "")
+        self._results[stage] = result
+
+    @property
+    def finished(self) -> bool:
+        return self.result_of(Conclusion) is not None
+
+    @property
+    def objective(self) -> Objective | None:
+        scoring = self.result_of(Scoring)
+        return scoring.objective if scoring else None
 
     @property
     def policy(self) -> Policy:
-        policy = self.setup.policy
-        learned = tuple(dict.fromkeys(policy.learned + self.status.learned_rules))
-        return policy.model_copy(update={"learned": learned})
+        policy, from_feedback = self.setup.policy, self.result_of(FeedbackRules)
+        learned = tuple(dict.fromkeys(policy.learned + self.tally.learned_rules))
+        feedback = from_feedback.rules if from_feedback else policy.feedback
+        return policy.model_copy(update={"learned": learned, "feedback": feedback})
 
     @property
     def best(self) -> Prompt:
-        return self.candidates[self.status.best].prompt if self.status.best else self.setup.seed
+        """The best prompt so far, by the latest stage that has named one."""
+        chosen = self.result_of(TunedSuffix) or self.result_of(Finalists) or self.tally.selected
+        return self.candidates[chosen.best].prompt if chosen else self.setup.start
 
-    def update(self, **changes: Any) -> None:
-        self.status = self.status.model_copy(update=changes)
-        self.journal.put("facts", "", self.status.model_dump_json())
+    @cached_property
+    def pools(self) -> dict[str, ExamplePool]:
+        own, earlier = self.setup.splits.examples, self.setup.earlier_examples
+        return {"own": ExamplePool(own), "earlier": ExamplePool(earlier)}
 
-    def note(self, text: str) -> None:
-        if text not in self.status.notes:
-            self.update(notes=(*self.status.notes, text))
+    def ready(self, prompt: Prompt) -> ReadyPrompt:
+        return ReadyPrompt.of(prompt, self.pools[prompt.examples.pool])
+
+    def count(self, **changes: Any) -> None:
+        self.tally = self.tally.model_copy(update=changes)
+        self.journal.put("tally", "", self.tally.model_dump_json())
 
     def count_failure(self, kind: str) -> None:
-        failures = self.status.failures
-        self.update(failures=failures | {kind: failures.get(kind, 0) + 1})
+        failures = self.tally.failures
+        self.count(failures=failures | {kind: failures.get(kind, 0) + 1})
+
+    def save_failure(self, phase: Phase, candidate: str, row: int, kind: str) -> None:
+        self.journal.put(f"{phase} failure", f"{candidate}/{row}", kind)
+        self.failures[phase][candidate][row] = kind
 
     def save_candidate(self, candidate: Candidate) -> None:
         self.journal.put("candidate", candidate.id, candidate.model_dump_json())
@@ -115,6 +126,7 @@ class RunState:
             f"{phase} outcome", f"{candidate}/{outcome.row}", outcome.model_dump_json()
         )
         self.outcomes[phase][candidate][outcome.row] = outcome
+        self.failures[phase][candidate].pop(outcome.row, None)
 
     def save_milestone(self, milestone: Milestone) -> None:
         # A resumed strategy passes its earlier milestones again.
@@ -126,10 +138,3 @@ class RunState:
 
     def save_settings(self, settings: dict[str, Any]) -> None:
         self.journal.put("settings", "", json.dumps(settings))
-
-
-def mean_scores(outcomes: Iterable[Outcome]) -> dict[str, float]:
-    """The mean of each metric that all of these outcomes have."""
-    scores = [outcome.scores for outcome in outcomes]
-    names = [name for name in scores[0] if all(name in each for each in scores)] if scores else []
-    return {name: fmean(each[name] for each in scores) for name in names}

@@ -1,18 +1,6 @@
-"""The search strategies. Each takes a `Search`, crowns its winner, and says why it stopped."""
+"""The searches, behind one protocol. `midas.config.strategies.BUILT_IN` lists ours."""
 
-from collections.abc import Awaitable, Callable
+from midas.prompt.template import Draft, Examples
+from midas.strategies.search import BudgetSpent, Search, Strategy
 
-from midas.config.strategies import StrategyName
-from midas.strategies import baselines, crispo, midas, zera
-from midas.strategies.race import track
-from midas.strategies.search import Search
-
-STRATEGIES: dict[StrategyName, Callable[[Search], Awaitable[str]]] = {
-    "race": track.race,
-    "midas": midas.midas,
-    "crispo": crispo.crispo,
-    "opro": crispo.opro,
-    "zera": zera.zera,
-    "zero-shot": baselines.zero_shot,
-    "few-shot": baselines.few_shot,
-}
+__all__ = ["BudgetSpent", "Draft", "Examples", "Search", "Strategy"]

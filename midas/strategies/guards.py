@@ -1,4 +1,4 @@
-"""Repair a proposed prompt, or say why it may not enter."""
+"""Keep what is unfit in a model's text out of prompts."""
 
 import re
 from collections import Counter
@@ -7,15 +7,12 @@ from functools import cached_property
 
 from midas.agents.replies import REPLY_TAGS, unquote_prompt
 from midas.prompt.pool import ExamplePool
-from midas.prompt.template import Prompt, with_placeholders
+from midas.prompt.template import Draft
+from midas.prompt.wording import statements
+from midas.result import Candidate
 from midas.rows import Row
-from midas.strategies.search import Search
-from midas.text import estimate_tokens, fingerprint, words
+from midas.text import words
 
-_OTHER_PLACEHOLDER = re.compile(
-    r"\{(\{)?\s*(input|context|examples)\s*\}(?(1)\})|<?INSERT_(INPUT|CONTEXT|EXAMPLES)_HERE>?",
-    re.IGNORECASE,
-)
 _REASONING = re.compile(
     rf"[<‹]/?(?:{REPLY_TAGS}|case|target)\b"
     r"|^\W*(?:okay|ok|hmm+|wait|alright),"
@@ -37,34 +34,9 @@ _HOUSE_PHRASE_SHARE = 0.03
 _REFERENCES_READ = 500
 
 
-def repaired(search: Search, text: str, parent: Prompt) -> Prompt:
-    """The parent with this text as its template, each needed placeholder in it once."""
-    text = unquote_prompt(text, parent.template)
-    text = _OTHER_PLACEHOLDER.sub(lambda found: f"{{{(found[2] or found[3]).lower()}}}", text)
-    if parent.examples.mode == "none":
-        text = text.replace("{examples}", "")
-    for name in ("input", "context", "examples"):
-        # A repeat is a mention, and would double the row's cost.
-        before, last, after = text.rpartition(f"{{{name}}}")
-        text = re.sub(rf"(?:\bthe )?\{{{name}\}}", f"the {name}", before) + last + after
-    if (tag := parent.answer_tag) and f"<{tag}>" not in text:
-        text += f"\n\nPut your answer inside <{tag}></{tag}>."
-    template = with_placeholders(text, context=bool(search.config.data.context))
-    return parent.but(template=template)
-
-
-def is_duplicate(search: Search, prompt: Prompt) -> bool:
-    def essence(each: Prompt) -> tuple[object, ...]:
-        return fingerprint(each.template), fingerprint(each.system), each.examples
-
-    wanted = essence(prompt)
-    return any(essence(each.prompt) == wanted for each in search.candidates.values())
-
-
-def overlong(text: str, most_tokens: int, start: str) -> str | None:
-    """The cap leaves room to work on a starting prompt that is itself past it."""
-    cap = max(most_tokens, estimate_tokens(start) * 5 // 4)
-    return f"it is longer than {cap} tokens" if estimate_tokens(text) > cap else None
+def rewritten(parent: Candidate, text: str) -> Draft:
+    """The parent's draft with a model's text as its wording."""
+    return parent.draft.but(wording=unquote_prompt(text, parent.draft.wording))
 
 
 class Guard:
@@ -74,7 +46,7 @@ class Guard:
         self._pool = ExamplePool(pool)
 
     def fault(self, text: str, allowed: str, shown: Sequence[Row]) -> str | None:
-        if not words(_OTHER_PLACEHOLDER.sub("", text)):
+        if not statements(text):
             return "it has no instruction"
         if _newly_says(_REASONING, text, allowed):
             return "it holds reasoning or reply tags"
@@ -83,6 +55,21 @@ class Guard:
         if copied := self._copied(text, allowed, shown):
             return f'it copies "{copied}" from a row'
         return None
+
+    def sound_part(self, rule: str, allowed: str, shown: Sequence[Row]) -> str:
+        """A rule without the later sentences that are unfit, such as a copied example."""
+        first, *others = statements(rule) or [""]
+        if self.fault(first, allowed, shown):
+            return ""
+        unfit = [sentence for sentence in others if self.fault(sentence, allowed, shown)]
+        return " ".join(each for each in (first, *others) if each not in unfit) if unfit else rule
+
+    def details(self, text: str, allowed: str, shown: Sequence[Row]) -> list[str]:
+        """The rare names and long numbers that a text has from these rows."""
+        # A capital that starts a sentence is no sign of a name.
+        inner = re.sub(r"(?:^|(?<=[.!?:]\s))\W*\w+", "", text, flags=re.MULTILINE)
+        found = self._pool.carried_over(inner, Row(id=-1, input=allowed), shown)
+        return [detail for detail in found if len(detail) > 3 or detail.istitle()]
 
     def _copied(self, text: str, allowed: str, shown: Sequence[Row]) -> str | None:
         in_rows = {
@@ -96,10 +83,7 @@ class Guard:
         for phrase in _phrases(text):
             if phrase in in_rows and self._reference_phrases[phrase] < common:
                 return " ".join(phrase)
-        # A capital that starts a sentence is no sign of a name.
-        inner = re.sub(r"(?:^|(?<=[.!?:]\s))\W*\w+", "", text, flags=re.MULTILINE)
-        details = self._pool.carried_over(inner, Row(id=-1, input=allowed), shown)
-        return next((detail for detail in details if len(detail) > 3), None)
+        return next(iter(self.details(text, allowed, shown)), None)
 
     @cached_property
     def _reference_phrases(self) -> Counter[tuple[str, ...]]:

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from random import Random
 
 from midas.agents.messages import InduceRules, Rated, Revise
+from midas.config.run import Config
 from midas.result import Candidate
-from midas.strategies.guards import repaired
+from midas.rows import Splits
+from midas.strategies.guards import rewritten
+from midas.strategies.needs import Needs, Workload, declares
 from midas.strategies.search import (
     ITERATIONS_DONE,
     SEED_FAILED,
@@ -17,8 +20,23 @@ from midas.strategies.search import (
 )
 
 
+def _needs(config: Config, splits: Splits) -> Needs:
+    settings = config.midas
+
+    def workload(rounds: int) -> Workload:
+        proposals, subset = rounds * settings.candidates, min(settings.subset, len(splits.train))
+        return Workload(
+            rows=(1 + proposals) * subset + (1 + rounds) * len(splits.dev),
+            requests={"critic": proposals, "patterns": len(splits.holdout) // 10 + 1},
+            cases=settings.cases,
+        )
+
+    return Needs(("critic", "patterns"), workload(1), workload(settings.iterations))
+
+
+@declares(_needs)
 async def midas(search: Search) -> str:
-    history, best_on_dev, current = _History(search), BestOnDev(search), search.seed
+    history, best_on_dev, current = _History(search), BestOnDev(search), search.start
     if not await history.best_of([current]):
         return SEED_FAILED
     await best_on_dev.challenge(current)
@@ -34,8 +52,10 @@ async def midas(search: Search) -> str:
 async def _policy_block(search: Search) -> str:
     """The user's rules and the DataPattern agent's. The paper has no measured ones."""
     policy = search.policy.model_copy(update={"measured": ()})
-    if search.holdout and (
-        rules := await search.ask("rules", InduceRules(rows=search.holdout, known=policy))
+    if any(row.references for row in search.holdout) and (
+        rules := await search.ask(
+            "rules", InduceRules(rows=search.holdout, known=policy, sample="rules")
+        )
     ):
         search.adopt_rules(rules.kept)
         policy = policy.model_copy(update={"learned": policy.learned + rules.kept})
@@ -58,7 +78,8 @@ class _History:
         self._scores |= scored
         ranked = [search.candidates[each] for each in _best_first(scored)]
         for loser in ranked[1:]:
-            search.drop(loser, "another of its iteration did better on the subset")
+            figures = f"{scored[loser.id]:.3g} against {scored[ranked[0].id]:.3g}"
+            search.drop(loser, f"behind another of its iteration: {figures} on {len(subset)} rows")
         return ranked[0] if ranked else None
 
     async def successors(self, current: Candidate, policy: str, iteration: int) -> list[Candidate]:
@@ -69,12 +90,15 @@ class _History:
             search.ask(step, self._revision(current, policy, step)) for step in steps
         )
         rivals: dict[str, Candidate] = {}
-        for proposal in filter(None, proposals):
+        for step, proposal in zip(steps, proposals, strict=True):
+            if proposal is None:
+                continue
             if proposal.critique:
                 self._critiques[current.id] = proposal.critique
-            prompt = repaired(search, proposal.template, current.prompt)
-            if prompt.id not in self._scores:
-                rivals[prompt.id] = search.enter(prompt, "critic", current, proposal.critique)
+            draft = rewritten(current, proposal.template)
+            rival = search.propose(draft, "critic", current, proposal.critique, [step])
+            if rival.id not in self._scores:
+                rivals[rival.id] = rival
         return list(rivals.values())
 
     def _revision(self, current: Candidate, policy: str, step: str) -> Revise:
@@ -92,7 +116,7 @@ class _History:
 
     def _rated(self, name: str) -> Rated:
         return Rated(
-            template=self.search.candidates[name].prompt.template,
+            template=self.search.candidates[name].draft.wording,
             score=self._scores[name],
             critique=self._critiques.get(name, ""),
         )

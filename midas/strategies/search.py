@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from midas.agents.messages import WorkedCase
+from midas.config.models import Role
 from midas.config.run import Config
 from midas.evaluators.messages import Outcome
 from midas.evaluators.objective import Objective
 from midas.mailbox import ReplyT, Request
-from midas.prompt.template import Prompt
-from midas.result import Candidate
+from midas.prompt.template import Draft
+from midas.result import Candidate, RuleWorth
 from midas.rows import Row
 from midas.style.policy import Policy
 
@@ -22,42 +23,40 @@ SEED_FAILED = "most of the starting prompt's calls failed"
 
 
 class BudgetSpent(Exception):
-    """The budget has no room for a call. If it ends a strategy, the last crown stands."""
+    """The budget has no room for a call. If it ends a strategy, the last selection stands."""
 
 
 class Search(Protocol):
     """Everything done here is remembered, so a strategy that is run again replays for free."""
 
     config: Config
-    seed: Candidate
+    start: Candidate
+    """The prompt to improve, with the user's rules."""
+    users_words: str
+    """What the user wrote of that prompt. Empty if it is only our default."""
     holdout: tuple[Row, ...]
     train: tuple[Row, ...]
     dev: tuple[Row, ...]
     example_rows: tuple[Row, ...]
     policy: Policy
-    slots: int
-
-    @property
-    def objective(self) -> Objective: ...
+    objective: Objective
 
     @property
     def candidates(self) -> Mapping[str, Candidate]:
-        """All that were entered, oldest first."""
+        """All that were proposed, oldest first."""
 
-    def enter(
-        self, prompt: Prompt, origin: str, parent: Candidate | None = None, critique: str = ""
+    def propose(
+        self,
+        draft: Draft,
+        origin: str = "strategy",
+        parent: Candidate | None = None,
+        critique: str = "",
+        steps: Sequence[str] = (),
     ) -> Candidate:
-        """The candidate for a prompt, new unless it was entered before."""
+        """The candidate for a draft. It has the user's variables, kept passages and rules.
 
-    def drop(self, candidate: Candidate, reason: str) -> None: ...
-
-    def select(
-        self, candidate: Candidate, score: float | None, without_examples: Candidate | None = None
-    ) -> None:
-        """Name the prompt that goes to the final test if the search ends now."""
-
-    def adopt_rules(self, rules: Sequence[str]) -> None:
-        """Add the DataPattern agent's rules to the run's policy."""
+        `steps` names the requests to agents that led to it.
+        """
 
     async def evaluate(
         self, candidate: Candidate, rows: Iterable[Row], metrics: Iterable[str] | None = None
@@ -66,20 +65,44 @@ class Search(Protocol):
 
     def outcomes(self, candidate: Candidate) -> Mapping[int, Outcome]: ...
 
-    def overflowed(self, candidate: Candidate) -> set[int]:
-        """The rows on which its request did not fit the model's context."""
+    def scores(self, candidate: Candidate) -> dict[int, float]:
+        """What to steer by, for each row done: the objective, less penalties. A failure is 0."""
+
+    def select(
+        self, candidate: Candidate, score: float | None = None, rivals: Sequence[Candidate] = ()
+    ) -> None:
+        """Name the best so far. When the search ends, it meets its `rivals` on the dev rows."""
+
+    def drop(self, candidate: Candidate, reason: str) -> None: ...
+
+    def adopt_rules(self, rules: Sequence[str]) -> None:
+        """Add a model's rules to the run's policy."""
+
+    def record_worth(self, worth: RuleWorth) -> None: ...
 
     async def ask(self, step: str, request: Request[ReplyT]) -> ReplyT | None:
         """An agent's reply, or None if it gave none. Each named step is asked once in a run."""
 
-    def requests(self, kind: type[Request[Any]], prefix: str) -> dict[str, Any]:
-        """The requests already made in steps whose names start with `prefix`."""
+    def remember(self, name: str, amount: int) -> int:
+        """The first amount above 0 that was given this name, so that a replay decides alike."""
 
     def spent_share(self) -> float:
         """How much of the search's budget is gone, from 0 to 1."""
 
-    def affords(self, prompt: Prompt) -> bool:
+    def price(self, role: Role) -> float:
+        """What a token of this role costs, in the generator's tokens."""
+
+    def allowance(self, share: float) -> float:
+        """The generator's tokens that this share of the search's budget buys."""
+
+    def affords(self, draft: Draft) -> bool:
         """Whether the budget could still pay for this prompt's final test."""
+
+
+class Strategy(Protocol):
+    """Proposes and selects prompts, and may say why it stopped."""
+
+    async def __call__(self, search: Search, /) -> str | None: ...
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
@@ -110,9 +133,16 @@ async def usable_outcomes(
 
 
 async def mean_score(search: Search, candidate: Candidate, rows: Sequence[Row]) -> float | None:
-    """The objective's mean over the rows, or None if most of the calls failed."""
-    outcomes = await usable_outcomes(search, candidate, rows)
-    return fmean(map(search.objective.of, outcomes)) if outcomes else None
+    """The mean score over the rows, or None if most of the calls failed."""
+    return (
+        mean_on(search, candidate, rows) if await usable_outcomes(search, candidate, rows) else None
+    )
+
+
+def mean_on(search: Search, candidate: Candidate, rows: Iterable[Row]) -> float:
+    """The mean score on those of the rows that a candidate has done."""
+    scores = search.scores(candidate)
+    return fmean([scores[row.id] for row in rows if row.id in scores] or [0])
 
 
 def worked_cases(search: Search, candidate: Candidate, rows: Iterable[Row]) -> list[WorkedCase]:
@@ -141,6 +171,7 @@ class BestOnDev:
             search.select(search.candidates[best], self._scores[best])
 
     def stand_in(self, candidate: Candidate) -> None:
-        """Let the train set's leader win if the search ends before its challenge."""
+        """Should the search end before the train leader's challenge, it still meets dev."""
         if candidate.id not in self._scores:
-            self._search.select(candidate, None)
+            checked = sorted(self._scores, key=self._scores.__getitem__)[-1:]
+            self._search.select(candidate, rivals=[self._search.candidates[n] for n in checked])

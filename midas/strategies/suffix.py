@@ -5,11 +5,12 @@ from itertools import compress
 from statistics import fmean
 
 from midas.evaluators.metrics.registry import metric_name
-from midas.prompt.template import Prompt, without_placeholders
+from midas.prompt.template import Draft
+from midas.prompt.wording import without_variables
 from midas.result import Candidate
 from midas.rows import Row
-from midas.strategies.crispo import placeholders_for
-from midas.strategies.guards import repaired
+from midas.strategies.crispo import placeholders_of
+from midas.strategies.guards import rewritten
 from midas.strategies.search import (
     ITERATIONS_DONE,
     SEED_FAILED,
@@ -27,12 +28,13 @@ async def tune_suffix(search: Search, frozen: Candidate) -> str:
     assert settings is not None
     added = tuple(map(metric_name, settings.metrics))
     metrics = tuple(dict.fromkeys((*search.objective.weights, *added)))
-    template = frozen.prompt.template
+    template = frozen.draft.wording
 
-    def build(text: str) -> Prompt:
+    def build(text: str) -> Draft:
         if settings.full:
-            return repaired(search, text, frozen.prompt)
-        return frozen.prompt.but(template=f"{template}\n\n{without_placeholders(text)}")
+            return rewritten(frozen, text)
+        suffix = without_variables(text, frozen.prompt.variables)
+        return frozen.draft.but(wording=f"{template}\n\n{suffix}")
 
     def rate(candidates: Sequence[Candidate], rows: Sequence[Row] = search.train) -> list[float]:
         return mean_rank_scores([_means(search, each, rows, metrics) for each in candidates])
@@ -49,13 +51,13 @@ async def tune_suffix(search: Search, frozen: Candidate) -> str:
         f"suffix/{frozen.id}/{settings.full}/{'+'.join(added)}",
         build,
         rate,
-        placeholders=placeholders_for(search, frozen.prompt) if settings.full else (),
+        placeholders=placeholders_of(frozen) if settings.full else (),
         metrics=metrics,
-        frozen_prompt="" if settings.full else template,
+        frozen_prompt="" if settings.full else frozen.prompt.text,
         goal=" and ".join(metrics if settings.full else added),
     )
     first = f"{template}\n\n{settings.seed}" if settings.full else settings.seed
-    await trajectory.add([first], "suffix", frozen)
+    await trajectory.add({"": first}, "suffix", frozen)
     if not trajectory.attempts:
         return SEED_FAILED
     for iteration in range(settings.iterations):

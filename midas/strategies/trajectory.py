@@ -1,12 +1,12 @@
 """The loop that OPRO, CriSPO and suffix tuning share: propose from the best prompts so far."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
 from midas.agents.messages import Criticise, Optimise, Rated, WorkedCase
 from midas.config.strategies import CrispoConfig
-from midas.prompt.template import Prompt
+from midas.prompt.template import Draft
 from midas.result import Candidate
 from midas.rows import Row
 from midas.strategies.search import Search, together, usable_outcomes, worked_cases
@@ -28,8 +28,8 @@ class Trajectory:
     search: Search
     settings: CrispoConfig
     name: str
-    build: Callable[[str], Prompt]
-    """Makes the prompt for a proposed text."""
+    build: Callable[[str], Draft]
+    """Makes the draft for a proposed text."""
     rate: Callable[[Sequence[Candidate]], list[float]]
     placeholders: tuple[str, ...] = ()
     metrics: tuple[str, ...] | None = None
@@ -43,15 +43,17 @@ class Trajectory:
         scores = self.rate([attempt.candidate for attempt in self.attempts])
         return sorted(zip(self.attempts, scores, strict=True), key=lambda pair: -pair[1])
 
-    async def add(self, texts: Sequence[str], origin: str, parent: Attempt | Candidate) -> None:
+    async def add(self, texts: Mapping[str, str], origin: str, parent: Attempt | Candidate) -> None:
+        """`texts` holds each by the step that wrote it."""
         advice = parent.critique if isinstance(parent, Attempt) else ""
         parent = parent.candidate if isinstance(parent, Attempt) else parent
         fresh = []
-        for text in texts:
-            prompt = self.build(text)
-            if prompt.id not in self._entered:
-                self._entered.add(prompt.id)
-                fresh.append(Attempt(self.search.enter(prompt, origin, parent, advice), text))
+        for step, text in texts.items():
+            steps = [f"{self.name}/critique/{parent.id}", step] if step else []
+            candidate = self.search.propose(self.build(text), origin, parent, advice, steps)
+            if candidate.id not in self._entered:
+                self._entered.add(candidate.id)
+                fresh.append(Attempt(candidate, text))
         usable = await together(
             usable_outcomes(self.search, attempt.candidate, self.search.train, self.metrics)
             for attempt in fresh
@@ -71,7 +73,8 @@ class Trajectory:
         proposals = await together(
             self.search.ask(step, self._optimise(history, step)) for step in steps
         )
-        await self.add([each.template for each in proposals if each], origin, top[0][0])
+        texts = {step: each.template for step, each in zip(steps, proposals, strict=True) if each}
+        await self.add(texts, origin, top[0][0])
 
     async def _criticise(self, attempt: Attempt) -> None:
         step = f"{self.name}/critique/{attempt.candidate.id}"

@@ -10,7 +10,6 @@ from midas.frozen import Frozen
 from midas.rows import Row
 from midas.style.profile import measure
 from midas.style.rules import Rule, read_rule
-from midas.text import fingerprint
 
 _HEADINGS = {
     "static": "Your own rules",
@@ -34,7 +33,7 @@ class Policy(Frozen):
     learned: tuple[str, ...] = ()
     """From the DataPattern agent."""
     feedback: tuple[str, ...] = ()
-    """Reviewers' distinct reasons."""
+    """What the DataPattern agent made of reviewers' comments."""
 
     @field_validator("static", "learned", "feedback")
     @classmethod
@@ -43,16 +42,20 @@ class Policy(Frozen):
 
     @classmethod
     def found_in(cls, rows: Sequence[Row]) -> Self:
-        """The rules that the references keep, and each distinct reason that reviewers gave."""
-        reasons = {fingerprint(row.feedback): row.feedback for row in rows if row.feedback}
-        return cls(measured=measure(rows), feedback=tuple(reasons.values()))
+        """The rules that the references keep."""
+        return cls(measured=measure([row for row in rows if row.references]))
+
+    def guidance(self) -> tuple[str, ...]:
+        """The rules that are not the user's own, as a model is told them."""
+        # Small models keep a template better when it comes after the rules for its fields.
+        ordered = sorted(self.measured, key=lambda rule: rule.kind == "template")
+        return tuple(
+            dict.fromkeys((*(rule.text for rule in ordered), *self.learned, *self.feedback))
+        )
 
     def block(self) -> str:
         """All the rules, numbered, for a model."""
-        # Small models keep a template better when it comes after the rules for its fields.
-        ordered = sorted(self.measured, key=lambda rule: rule.kind == "template")
-        measured = (rule.text for rule in ordered)
-        rules = dict.fromkeys((*self.static, *measured, *self.learned, *self.feedback))
+        rules = dict.fromkeys((*self.static, *self.guidance()))
         return "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1))
 
     def violations(self, output: str, input: str) -> list[str]:

@@ -89,7 +89,11 @@ def add_task(parser: ArgumentParser) -> None:
         flags(parser)
     add = parser.add_argument
     add("--config", metavar="FILE", type=Path, help="a YAML config; flags override it")
-    add("--prompt", metavar="T", type=template, help="the seed prompt")
+    add("--prompt", metavar="T", type=template, help="your prompt: its text, or a file")
+    add(
+        "--keep", metavar="T", type=template, action="append", help="a passage of it that must stay"
+    )
+    add("--program", metavar="MODULE:NAME", help="your function that uses the prompt")
     add("--objective", metavar="NAME", help="auto, judge, rouge1, bertscore, module:function, …")
     add("--policy", metavar="FILE", type=Path, help="an edited policy.md")
     add("--group", metavar="COL", help="keeps related rows in one split")

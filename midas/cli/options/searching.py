@@ -16,7 +16,11 @@ from midas.cli.options.common import (
 
 def _optimize(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--strategy", metavar="NAME", help="race, midas, crispo, opro, zera, zero-shot, few-shot")
+    add(
+        "--strategy",
+        metavar="NAME",
+        help="race, midas, crispo, opro, zera, zero-shot, few-shot, module:name",
+    )
     add(
         "--from",
         dest="start_from",
@@ -24,6 +28,7 @@ def _optimize(parser: ArgumentParser) -> None:
         type=Path,
         help="start from its winner and rules",
     )
+    add("--add", metavar="FILE", type=Path, help="with --from: a reviewed table that `apply` wrote")
     add("--dry-run", action="store_true", help="estimate the cost without calling a model")
 
 

@@ -1,1 +1,1 @@
-"""The default search: counted rules, examples and a critic, raced against each other."""
+"""The default search: read the data, then answer the leader's errors with small, tested edits."""

@@ -1,0 +1,126 @@
+"""Make a prompt of the user's messages, by matching their variables with a table's columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from midas.config.data import DataConfig
+from midas.data.columns import Columns, input_spec
+from midas.errors import InputError
+from midas.prompt.rendering import EXAMPLES, Message, any_of, question_position
+from midas.prompt.template import Prompt
+from midas.prompt.wording import tag_request, with_variables
+
+_VARIABLE = re.compile(r"\{\{ *([^\W\d][^{}\"\n]*?) *\}\}|\{([^\s{}\"](?:[^{}\"\n]*[^\s{}\"])?)\}")
+_LIKE_A_NAME = re.compile(r"[\w .\-/]+")
+_BUILT_IN = ("input", "context")
+
+
+@dataclass(frozen=True)
+class Bound:
+    prompt: Prompt
+    data: DataConfig
+    """Reads the table so that its rows fill the prompt."""
+    notes: tuple[str, ...]
+
+
+def bind(
+    messages: Sequence[Message],
+    data: DataConfig,
+    columns: Columns,
+    *,
+    keep: Sequence[str] = (),
+    rules: Sequence[str] = (),
+    answer_tag: str | None = None,
+    given_by_code: bool = False,
+    whole_rows: bool = False,
+) -> Bound:
+    """With `given_by_code`, the user's own program may fill variables that are no column."""
+    messages = [
+        m | {"content": re.sub(r"\{\{ *examples *\}\}", EXAMPLES, m["content"])} for m in messages
+    ]
+    text = "\n".join([*(message["content"] for message in messages), *rules])
+    kept = passages_in(text, keep)
+    variables, notes = {}, []
+    for spelling, name in _variables_in(text):
+        is_column = name not in _BUILT_IN and columns.has(name)
+        is_merge_tag = any(spelling in passage or passage == name for passage in kept)
+        if is_column and columns.is_withheld(name):
+            notes.append(f"{spelling} names the reference or the feedback, so it is never filled.")
+        elif is_column or name in _BUILT_IN:
+            variables[spelling] = name
+        elif is_merge_tag or not _LIKE_A_NAME.fullmatch(name):
+            continue
+        elif given_by_code and name.isidentifier():
+            variables[spelling] = name
+        elif spelling.startswith("{{"):
+            raise InputError(
+                f"the prompt's {spelling} is no column; the columns are "
+                f"{', '.join(columns.names[:30])}. If the model should write it, add it to `keep`"
+            )
+    if "context" in variables.values() and not data.context:
+        if columns.has("context") and not columns.is_withheld("context"):
+            data = data.model_copy(update={"context": "context"})
+        elif not given_by_code:
+            raise InputError("the prompt has {context}, but data.context names no column: set it")
+    names = [n for n in dict.fromkeys(variables.values()) if n not in _BUILT_IN and columns.has(n)]
+    missing = (
+        _left_out(variables, names, data, columns) if not (given_by_code and variables) else []
+    )
+    variables |= {f"{{{name}}}": name for name in missing}
+    if answer_tag and f"<{answer_tag}>" not in text:
+        messages = _asking_for(answer_tag, messages, bool(any_of(variables).search(text)))
+    spellings = [s for name in ("context", "input") for s in variables if variables[s] == name]
+    data = data.filling(names, whole_rows=whole_rows)
+    prompt = Prompt(
+        messages=tuple(with_variables(messages, spellings)),
+        variables=variables,
+        keep=kept,
+        rules=tuple(rules),
+        answer_tag=answer_tag,
+        inputs=input_spec(data),
+    )
+    return Bound(prompt, data, tuple(notes))
+
+
+def _variables_in(text: str) -> Iterator[tuple[str, str]]:
+    found = {each[0]: each[1] or each[2] for each in _VARIABLE.finditer(text)}
+    return ((spelling, name) for spelling, name in found.items() if spelling != EXAMPLES)
+
+
+def _left_out(
+    variables: dict[str, str], names: Sequence[str], data: DataConfig, columns: Columns
+) -> list[str]:
+    """The built-in variables that the data needs, and the prompt does not show in another way."""
+
+    def is_shown(column: str) -> bool:
+        return any(columns.same(column, name) for name in names)
+
+    has_input = "input" in data.model_fields_set
+    needed = {
+        "context": data.context and not is_shown(data.context),
+        "input": data.choices
+        or not (any(map(is_shown, columns.input_columns)) if has_input else names),
+    }
+    return [name for name in needed if needed[name] and name not in variables.values()]
+
+
+def _asking_for(tag: str, messages: list[Message], after_variables: bool) -> list[Message]:
+    has_question = any(message["role"] == "user" for message in messages)
+    at = question_position(messages) if has_question else len(messages) - 1
+    content = messages[at]["content"] + ("\n\n" if after_variables else " ") + tag_request(tag)
+    return [*messages[:at], messages[at] | {"content": content}, *messages[at + 1 :]]
+
+
+def passages_in(text: str, keep: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_as_written(passage, text) for passage in keep)
+
+
+def _as_written(passage: str, text: str) -> str:
+    """A passage to keep as the prompt has it, whatever lines it is wrapped over."""
+    found = re.search(r"\s+".join(map(re.escape, passage.split())), text)
+    if not found or not found[0]:
+        raise InputError(
+            f"keep: {passage[:80]!r} is not in the prompt: copy it exactly, or put it under `rules`"
+        )
+    return found[0]
