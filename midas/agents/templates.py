@@ -151,7 +151,7 @@ REWRITE_ONLY = f"A reviewer found:\n{{critique}}\n\nAct on that. Write, {_PROMPT
 
 EDIT = """\
 You improve a prompt from its errors. Find the causes that account for the most errors, and \
-answer each with one small edit to the numbered rules. Prefer sharpening a rule to adding one, \
+answer each with one small edit to its list of rules. Prefer sharpening a rule to adding one, \
 and delete a rule that misleads. Give general cues that the model can follow: it sees no target, \
 and will meet other inputs. The prompt's own words stand.
 
