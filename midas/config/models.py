@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from midas.config.params import check_params, without_secrets
 from midas.config.section import Section
 
 Role = Literal["generator", "scorer", "critic", "patterns", "rewriter"]
@@ -21,8 +22,6 @@ ROLES: tuple[Role, ...] = get_args(Role)
 EMBEDDED_PREFIX = "local/"
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 _MAKERS = {"gpt": "openai", "chatgpt": "openai", "o": "openai", "claude": "anthropic"}
-_SECRET_NAME = re.compile(r"key|secret|password|credential|headers|_token$", re.IGNORECASE)
-_OWN_SETTINGS = {"model", "messages", "api_base", "base_url", "max_tokens", "n", "stream"}
 
 
 class Price(Section):
@@ -47,6 +46,7 @@ class ModelConfig(Section):
     tokens_per_minute: PositiveInt | None = None
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 6
+    outage_minutes: NonNegativeFloat = 10
     context_window: PositiveInt | None = None
     temperature: NonNegativeFloat | None = None
     max_tokens: PositiveInt | None = None
@@ -66,7 +66,7 @@ class ModelConfig(Section):
 
     @property
     def endpoint(self) -> str:
-        """What roles have in common when they share limits."""
+        """The server, or for a hosted model its provider."""
         if self.api_base:
             return self.api_base.rstrip("/").removesuffix("/v1")
         return self.provider
@@ -85,6 +85,10 @@ class ModelConfig(Section):
             withheld = {"api_key_env", "price"}
         elif merged.model != default.model:
             withheld = {"price"}
+        if "api_key_env" in withheld:
+            inherited["params"] = without_secrets(default.params)
+            if "model" in inherited and merged.model != default.model:
+                withheld |= {"params", "context_window"}
         return ModelConfig(**{key: inherited[key] for key in inherited.keys() - withheld} | own)
 
     # The config is stored in the run folder, so it must not be able to hold a key.
@@ -108,12 +112,8 @@ class ModelConfig(Section):
 
     @field_validator("params")
     @classmethod
-    def _holds_only_sampling(cls, params: dict[str, Any]) -> dict[str, Any]:
-        for name in params:
-            if _SECRET_NAME.search(name):
-                raise ValueError(f"'{name}' would be stored in the run folder; use api_key_env")
-            if name in _OWN_SETTINGS or name in cls.model_fields:
-                raise ValueError(f"'{name}' cannot be set under params")
+    def _may_be_stored_and_sent(cls, params: dict[str, Any]) -> dict[str, Any]:
+        check_params(params, own_settings=cls.model_fields)
         return params
 
 

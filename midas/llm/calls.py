@@ -22,6 +22,14 @@ class Completion(Frozen):
     output_tokens: int
     cut_off: bool = False
     reasoned: bool = False
+    refusal: str = ""
+    """Why the model or its filter declined. The dispatcher turns such an answer into a failure."""
+    usd: float | None = None
+    """The bill, where the provider or litellm's list tells it."""
+    cached_tokens: int = 0
+    """The input tokens that were read from the provider's prompt cache."""
+    cache_write_tokens: int = 0
+    cache_saved_usd: float = 0
 
 
 class Call(Request[Completion]):
@@ -52,10 +60,32 @@ class ModelInfo(Frozen):
 
     context_window: int | None = None
     price: Price | None = None
+    most_output_tokens: int | None = None
+    dearest_prices: dict[int, Price] = {}
+    """The highest rates that may apply, by the number of input tokens above which they do."""
+    needs_cache_marks: bool = False
+    takes_temperature: bool = True
+    limit_name: str = "max_tokens"
+    """What the provider calls the limit on a reply's tokens."""
+    thinking_budget: int = 0
+    """The tokens of thinking that `params` ask for, which count against that limit."""
     key_variables: tuple[str, ...] = ()
     """The environment variables in which its provider's key is usually found."""
     key_missing: bool = False
-    """Whether it needs a key that the gateway's own environment lacks."""
+    """Whether it needs a key that the environment lacks."""
+
+
+class Sampling(Frozen):
+    """The settings that really reach a model."""
+
+    temperature: float | None
+    limit_name: str
+    reasoning_room: int
+    fixed_limit: int | None
+
+    def limit(self, max_tokens: int) -> int:
+        """The limit that is sent for a reply of this length, where the context has room for it."""
+        return self.fixed_limit or max_tokens + self.reasoning_room
 
 
 class GetModelInfo(Request[ModelInfo]):
@@ -101,13 +131,29 @@ class Cost(Frozen):
 
 
 class Usage(Cost):
-    """All that a run has spent. Every request sent is a call, whether or not it was answered."""
+    """All that a run has spent. Every request that arrived is a call, answered or not."""
 
     by_role: dict[str, Cost] = {}
     failed_calls: dict[str, int] = {}
     """Requests without an answer, by kind. Most were tried again."""
+    cached_tokens: int = 0
+    """The input tokens that providers read from their prompt caches."""
+    cache_saved_usd: float = 0
+    """What those caches took off the bill, less what writing to them cost."""
 
     @classmethod
-    def total(cls, by_role: dict[str, Cost], failed_calls: dict[str, int]) -> Self:
+    def total(
+        cls,
+        by_role: dict[str, Cost],
+        failed_calls: dict[str, int],
+        cached_tokens: int = 0,
+        cache_saved_usd: float = 0,
+    ) -> Self:
         total = sum(by_role.values(), Cost()) if by_role else Cost(usd=None)
-        return cls(**dict(total), by_role=by_role, failed_calls=failed_calls)
+        return cls(
+            **dict(total),
+            by_role=by_role,
+            failed_calls=failed_calls,
+            cached_tokens=cached_tokens,
+            cache_saved_usd=cache_saved_usd,
+        )

@@ -1,14 +1,15 @@
-"""One endpoint's limits on concurrency, and on requests and tokens a minute."""
+"""One model's limits on concurrency, and on requests and tokens a minute."""
 
 import asyncio
 import math
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from midas.config.models import ModelConfig
 from midas.llm.calls import Completion
+from midas.llm.failures import never_arrived
 from midas.mailbox import Failure
 
 # A request reaches the server a little after it leaves, so our minute is longer than theirs.
@@ -30,11 +31,21 @@ class Ticket:
     sent: bool = False
 
 
+@dataclass(eq=False)
+class Slots:
+    """The requests that a server takes at once, whichever of its models they are for."""
+
+    most: int
+    busy: int = 0
+    released: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class Throttle:
     """Admits requests in order of arrival. Concurrency shrinks on a 429 and then grows back."""
 
-    def __init__(self, sharers: Sequence[ModelConfig]) -> None:
-        self._most_slots = min(model.max_concurrency for model in sharers)
+    def __init__(self, sharers: Sequence[ModelConfig], server: Slots | None = None) -> None:
+        self._server = server or Slots(min(model.max_concurrency for model in sharers))
+        self._most_slots = self._server.most
         self._requests = min(model.requests_per_minute or math.inf for model in sharers)
         self._tokens = min(model.tokens_per_minute or math.inf for model in sharers)
         self.slots = float(self._most_slots)
@@ -46,18 +57,23 @@ class Throttle:
         self._recent: deque[Ticket] = deque()
         self._recent_tokens = 0
         self._head_of_queue = asyncio.Lock()
-        self._released = asyncio.Event()
+
+    @property
+    def pause(self) -> float:
+        """The seconds that remain of a wait that the provider asked for."""
+        return max(0.0, self._paused_until - _now())
 
     async def acquire(self, tokens: int) -> Ticket:
         """Wait until a request of about this many tokens may leave."""
         async with self._head_of_queue:
             while (delay := self._delay(tokens)) > 0:
-                self._released.clear()
+                self._server.released.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(delay):
-                        await self._released.wait()
+                        await self._server.released.wait()
             ticket = Ticket(_now(), tokens)
             self._busy += 1
+            self._server.busy += 1
             turn = max(self._next_turn, ticket.issued_at - _CATCH_UP_SECONDS)
             self._next_turn = turn + self._spacing()
             self._recent.append(ticket)
@@ -66,7 +82,7 @@ class Throttle:
 
     def answered(self, ticket: Ticket, answer: Completion | Failure) -> None:
         """Learn from a request that was sent: its true size, or that we were too fast."""
-        ticket.sent = True
+        ticket.sent = not never_arrived(answer)
         if isinstance(answer, Completion):
             self._recount(ticket, answer.input_tokens + answer.output_tokens)
             self._quickest_reply = min(self._quickest_reply, _now() - ticket.issued_at)
@@ -81,10 +97,11 @@ class Throttle:
     def release(self, ticket: Ticket) -> None:
         """Free the slot. A request that never left gives back its place in the minute too."""
         self._busy -= 1
+        self._server.busy -= 1
         if not ticket.sent and ticket in self._recent:
             self._recount(ticket, 0)
             self._recent.remove(ticket)
-        self._released.set()
+        self._server.released.set()
 
     def _recount(self, ticket: Ticket, tokens: int) -> None:
         if self._recent and ticket.issued_at >= self._recent[0].issued_at:
@@ -95,7 +112,7 @@ class Throttle:
         now = _now()
         while self._recent and self._recent[0].issued_at + _WINDOW_SECONDS <= now:
             self._recent_tokens -= self._recent.popleft().tokens
-        if self._busy >= int(self.slots):
+        if self._busy >= int(self.slots) or self._server.busy >= self._server.most:
             return _WINDOW_SECONDS
         full = len(self._recent) >= self._requests or self._recent_tokens + tokens > self._tokens
         if full and self._recent:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pydantic import SecretStr
-
 from midas.config.models import ModelConfig
 from midas.llm.calls import ChatMessage, Completion, ModelInfo
+from midas.llm.credentials import Credentials
 from midas.mailbox import Request
 
 
@@ -13,6 +12,7 @@ class Describe(Request[ModelInfo]):
     """Look a model up, or load it if it is embedded. Nothing is sent to a provider."""
 
     model: ModelConfig
+    credentials: Credentials = Credentials()
 
 
 class Send(Request[Completion]):
@@ -20,7 +20,11 @@ class Send(Request[Completion]):
 
     messages: list[ChatMessage]
     arguments: dict[str, Any]
-    key: SecretStr | None = None
+    credentials: Credentials = Credentials()
+    cached_messages: int = 0
+    """How many leading messages to mark for the provider's prompt cache."""
+    listed_price: bool = False
+    """Whether litellm's list is to price the reply."""
 
     @property
     def output_limit(self) -> int:

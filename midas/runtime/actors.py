@@ -3,14 +3,16 @@
 from collections.abc import Awaitable, Callable
 
 from midas.actors import Host
-from midas.llm.gateway import switch_off_litellm_pricing
+from midas.llm.gateway import Gateway
 from midas.mailbox import Mailbox
 
 
 class GatewayActor(Host):
     async def _build(self, builder: Awaitable[Callable[[], Mailbox]]) -> Mailbox:
-        switch_off_litellm_pricing()
-        return await super()._build(builder)
+        gateway = await super()._build(builder)
+        if isinstance(gateway, Gateway):
+            gateway.take_over_process()
+        return gateway
 
 
 class DispatcherActor(Host):

@@ -3,35 +3,29 @@
 import asyncio
 import hashlib
 import json
-from collections import Counter, defaultdict
-from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
-
-from pydantic import TypeAdapter
 
 from midas.config.models import Role
 from midas.config.run import BudgetConfig
 from midas.errors import RunError
 from midas.frozen import Frozen
-from midas.llm.calls import Call, Completion, Cost, GetModelInfo, ModelInfo, Usage, greeting
-from midas.llm.retries import Attempts, Health
-from midas.llm.route import Quirks, Route, likely_input_tokens, prepare, too_long, worst_cost
-from midas.llm.throttle import Throttle, Ticket
-from midas.logs import file_logger
+from midas.llm.calls import Call, Completion, Cost, GetModelInfo, ModelInfo, Sampling, Usage
+from midas.llm.health import Health
+from midas.llm.quirks import Quirks
+from midas.llm.route import Route, sampling, too_long
+from midas.llm.throttle import Slots, Throttle
 from midas.mailbox import Failure, Mailbox, Request, Responder
-from midas.runtime.budget import Budget
-from midas.store.journal import Journal
-
-_OUT_OF_BUDGET = Failure(kind="budget", message="the budget is spent")
-_SEARCH_ENDED = Failure(kind="budget", message="the search has ended")
-_QUIRKS_BY_MODEL = TypeAdapter(dict[str, Quirks])
+from midas.runtime.caller import Caller
+from midas.runtime.ledger import Ledger
 
 
 class Status(Frozen):
     usage: Usage
     generator_quirks: Quirks
+    generator_sampling: Sampling
     stop: Failure | None
+    waiting: str = ""
+    """The outage or the pause that calls are waiting out, in words."""
 
 
 class Open(Request[Status]):
@@ -69,135 +63,92 @@ class Dispatcher(Responder):
             }
         )
         self._gateway = gateway
-        self._journal = Journal(journal)
-        self._log = file_logger(log)
-        earlier = self._journal.usage()
-        self._spent = defaultdict(Cost, earlier.by_role)
-        self._failed = Counter(earlier.failed_calls)
-        self._budget = Budget(limits, sum(self._spent.values(), Cost()))
-        self._routes: dict[Role, Route] = {}
-        self._throttles: dict[str, Throttle] = {}
-        learned = _QUIRKS_BY_MODEL.validate_json(self._journal.get("quirks") or "{}")
-        self._quirks = defaultdict(Quirks, learned)
-        self._health: dict[Role, Health] = defaultdict(Health)
+        self._ledger = Ledger(journal, log, limits)
+        self._callers: dict[Role, Caller] = {}
         self._under_way: dict[str, asyncio.Task[Completion | Failure]] = {}
-        self._searching = True
-        self._stop: Failure | None = None
 
     async def _open(self, request: Open) -> Status:
-        self._routes = request.routes
-        models = [route.model for route in request.routes.values()]
-        for endpoint in {model.endpoint for model in models}:
-            self._throttles[endpoint] = Throttle([m for m in models if m.endpoint == endpoint])
+        throttles = _throttles(request.routes)
+        reached: set[str] = set()
+        for role, route in request.routes.items():
+            health = Health(route.model, reached)
+            self._callers[role] = Caller(
+                route, throttles[role], health, self._gateway, self._ledger
+            )
         return await self._status(GetStatus())
 
     async def _info(self, request: GetModelInfo) -> ModelInfo:
-        return self._routes[request.role].info
+        return self._callers[request.role].route.info
 
     async def _status(self, request: GetStatus) -> Status:
         if request.held_back is not None:
-            self._budget.held_back = request.held_back
+            self._ledger.budget.held_back = request.held_back
+        generator = self._callers["generator"]
         return Status(
-            usage=Usage.total(dict(self._spent), dict(self._failed)),
-            generator_quirks=self._quirks[self._routes["generator"].model.model],
-            stop=self._stop,
+            usage=self._ledger.usage(),
+            generator_quirks=generator.quirks,
+            generator_sampling=sampling(generator.route, generator.quirks),
+            stop=self._ledger.stop,
+            waiting=next(filter(None, (each.waiting for each in self._callers.values())), ""),
         )
 
     async def _end_search(self, _: EndSearch) -> Status:
-        self._searching = False
+        self._ledger.searching = False
+        self._stop_waiting()
         return await self._status(GetStatus())
 
     async def _close(self, request: Close) -> Status:
         status = await self._status(GetStatus())
-        self._stop = Failure(kind="fatal", message="the run has ended")
+        self._ledger.stop = Failure(kind="fatal", message="the run has ended")
+        self._stop_waiting()
         if self._under_way:
             await asyncio.wait(self._under_way.values(), timeout=request.wait_seconds)
         for task in self._under_way.values():
             task.cancel()
-        self._journal.close()
+        for caller in self._callers.values():
+            caller.health.close()
+        self._ledger.journal.close()
         return status
 
+    def _stop_waiting(self) -> None:
+        for caller in self._callers.values():
+            caller.health.interrupt()
+
     async def _call(self, call: Call) -> Completion | Failure:
-        if self._stop:
-            return self._stop
-        route = self._routes[call.role]
+        if self._ledger.stop:
+            return self._ledger.stop
+        route = self._callers[call.role].route
         request = _identity(call, route)
         if request not in self._under_way:
-            if known := self._journal.completion(request) or too_long(call, route):
+            if known := self._ledger.journal.completion(request) or too_long(call, route):
                 return known
             self._under_way[request] = asyncio.create_task(self._obtain(request, call))
         # The caller may give up, but an answer that is paid for is still recorded.
         return await asyncio.shield(self._under_way[request])
 
     async def _obtain(self, request: str, call: Call) -> Completion | Failure:
-        # A resumed job meets all its old refusals in a row, which says nothing of the model.
-        health = Health() if self._journal.was_refused(request) else self._health[call.role]
         try:
-            reply = await self._persist(request, call, health)
-            if isinstance(reply, Failure) and await self._shows_an_outage(reply, call):
-                reply = Failure(kind="fatal", message=reply.message)
+            reply = await self._callers[call.role].obtain(request, call)
         except RunError as error:
             reply = Failure(kind="fatal", message=str(error))
         finally:
             del self._under_way[request]
-        if isinstance(reply, Failure) and reply.kind == "fatal":
-            self._stop = self._stop or reply
+        if isinstance(reply, Failure) and reply.kind == "fatal" and not self._ledger.stop:
+            self._ledger.stop = reply
+            self._stop_waiting()
         return reply
 
-    async def _persist(self, request: str, call: Call, health: Health) -> Completion | Failure:
-        model = self._routes[call.role].model
-        attempts = Attempts(model, self._quirks[model.model], health)
-        return await attempts.run(lambda: self._attempt(request, call, attempts))
 
-    async def _shows_an_outage(self, failure: Failure, call: Call) -> bool:
-        """A call is given up only if its model answers others. Otherwise the run stops, whole."""
-        if failure.kind not in ("transient", "rate_limit", "lost"):
-            return False
-        reply = await self._persist(f"probe {uuid4()}", greeting(call.role, call.phase), Health())
-        return isinstance(reply, Failure) and reply.kind != "budget"
-
-    async def _attempt(self, request: str, call: Call, attempts: Attempts) -> Completion | Failure:
-        route = self._routes[call.role]
-        throttle = self._throttles[route.model.endpoint]
-        expected = likely_input_tokens(call.messages) * 5 // 4 + attempts.quirks.output_limit(call)
-        ticket = await throttle.acquire(expected)
-        try:
-            return await self._pay_and_send(request, call, attempts, throttle, ticket)
-        finally:
-            throttle.release(ticket)
-
-    async def _pay_and_send(
-        self, request: str, call: Call, attempts: Attempts, throttle: Throttle, ticket: Ticket
-    ) -> Completion | Failure:
-        route = self._routes[call.role]
-        send = prepare(call, route, attempts.quirks)
-        worst = worst_cost(send, route.info)
-        receipt = await self._budget.reserve(worst, final=call.phase == "final")
-        if receipt is None:
-            return _OUT_OF_BUDGET
-        cost = Cost()
-        try:
-            if self._stop or (call.phase == "search" and not self._searching):
-                return self._stop or _SEARCH_ENDED
-            number = self._journal.start_call(request, call.role, worst)
-            answer = await self._gateway.ask(send)
-            throttle.answered(ticket, answer)
-            cost = _cost_of(answer, worst, route.info)
-            self._spent[call.role] += cost
-            reply = attempts.review(answer, call, send)
-            self._journal.finish_call(number, cost, reply)
-        finally:
-            self._budget.settle(receipt, cost)
-        if isinstance(reply, Failure):
-            self._record_failure(call.role, reply)
-        return reply
-
-    def _record_failure(self, role: Role, failure: Failure) -> None:
-        self._failed[failure.kind] += 1
-        with suppress(OSError):
-            self._log.warning("call failed", role=role, **failure.model_dump())
-        if failure.kind == "parameter":
-            self._journal.put("quirks", "", _QUIRKS_BY_MODEL.dump_json(self._quirks).decode())
+def _throttles(routes: dict[Role, Route]) -> dict[Role, Throttle]:
+    """A server's slots are shared by its models, each of which has its own limits a minute."""
+    throttles: dict[Role, Throttle] = {}
+    for server in {route.server for route in routes.values()}:
+        models = {role: route.model for role, route in routes.items() if route.server == server}
+        slots = Slots(min(model.max_concurrency for model in models.values()))
+        for name in {model.model for model in models.values()}:
+            sharers = {role: model for role, model in models.items() if model.model == name}
+            throttles |= dict.fromkeys(sharers, Throttle(list(sharers.values()), slots))
+    return throttles
 
 
 def _identity(call: Call, route: Route) -> str:
@@ -205,10 +156,3 @@ def _identity(call: Call, route: Route) -> str:
     asked = [call.role, route.model.model, route.model.params, call.messages, call.opening]
     settings = [call.max_tokens, call.temperature, call.sample]
     return hashlib.sha256(json.dumps([asked, settings], default=str).encode()).hexdigest()[:32]
-
-
-def _cost_of(answer: Completion | Failure, worst: Cost, info: ModelInfo) -> Cost:
-    if isinstance(answer, Completion):
-        return Cost.of_call(answer.input_tokens, answer.output_tokens, info.price)
-    # A provider bills a request that it worked on, even if its answer never arrived.
-    return worst if answer.may_be_billed else Cost.of_call(0, 0, info.price)

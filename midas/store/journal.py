@@ -1,14 +1,15 @@
 """A run's SQLite journal: every call as it leaves and returns, and the search's records."""
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from midas.errors import InputError, RunError
-from midas.llm.calls import Completion, Cost, Usage
+from midas.llm.calls import Call, ChatMessage, Completion, Cost, Usage
 from midas.mailbox import Failure
 from midas.result import FORMAT
 
@@ -27,6 +28,14 @@ CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kin
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+
+class Exchange(NamedTuple):
+    """What an agent's model was shown, and what it said."""
+
+    role: str
+    messages: list[ChatMessage]
+    reply: str
 
 
 class Journal:
@@ -90,14 +99,19 @@ class Journal:
         )
 
     def finish_call(self, number: int, cost: Cost, reply: Completion | Failure) -> None:
-        completion, failure = (
-            (None, reply.kind) if isinstance(reply, Failure) else (reply.model_dump_json(), None)
-        )
+        if isinstance(reply, Failure):
+            completion, failure = None, reply.kind
+        else:
+            completion, failure = reply.model_dump_json(exclude_defaults=True), None
         self._write(
             "UPDATE calls SET input_tokens = ?, output_tokens = ?, usd = ?, completion = ?, "
             "failure = ? WHERE id = ?",
             (cost.input_tokens, cost.output_tokens, cost.usd, completion, failure, number),
         )
+
+    def forget_call(self, number: int) -> None:
+        """Strike out a call that never reached its provider."""
+        self._write("DELETE FROM calls WHERE id = ?", (number,))
 
     def completion(self, request: str) -> Completion | None:
         """The answer that this request already has."""
@@ -105,9 +119,16 @@ class Journal:
         found = self._db.execute(query, (request,)).fetchone()
         return Completion.model_validate_json(found[0]) if found else None
 
-    def was_refused(self, request: str) -> bool:
-        query = "SELECT 1 FROM calls WHERE request = ? AND failure = 'refused'"
-        return self._db.execute(query, (request,)).fetchone() is not None
+    def keep_exchange(self, request: str, call: Call, reply: str) -> None:
+        self.put("exchange", request, json.dumps([call.sample, call.role, call.messages, reply]))
+
+    def exchanges(self) -> dict[str, list[Exchange]]:
+        """The answered calls of every role but the generator, by their `sample`, oldest first."""
+        found: dict[str, list[Exchange]] = {}
+        for _, value in self.items("exchange"):
+            sample, *exchange = json.loads(value)
+            found.setdefault(sample, []).append(Exchange(*exchange))
+        return found
 
     def roles_answered(self) -> set[str]:
         query = "SELECT DISTINCT role FROM calls WHERE completion IS NOT NULL"
@@ -123,7 +144,12 @@ class Journal:
             for role, calls, read, written, usd in spent
         }
         failed = "SELECT failure, count(*) FROM calls WHERE failure IS NOT NULL GROUP BY failure"
-        return Usage.total(by_role, dict(self._db.execute(failed).fetchall()))
+        cached, saved = self._db.execute(
+            "SELECT total(json_extract(completion, '$.cached_tokens')), "
+            "total(json_extract(completion, '$.cache_saved_usd')) "
+            """FROM calls WHERE instr(completion, '"cache')"""
+        ).fetchone()
+        return Usage.total(by_role, dict(self._db.execute(failed).fetchall()), int(cached), saved)
 
     def close(self) -> None:
         # The last one out leaves a single file, which opens on a read-only disk too.

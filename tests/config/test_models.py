@@ -76,6 +76,12 @@ def test_another_generator_leaves_the_other_roles_as_they_were():
         {"api_key": "sk-SECRET"},
         {"api_base": "http://me:SECRET@127.0.0.1/v1"},
         {"params": {"api_key": "SECRET"}},
+        {"params": {"aws_secret_access_key": "SECRET"}},
+        {"params": {"azure_ad_token": "SECRET"}},
+        {"params": {"vertex_credentials": {"private_key": "SECRET"}}},
+        {"params": {"extra_headers": {"Ocp-Apim-Subscription-Key": "SECRET"}}},
+        {"params": {"extra_headers": {"X-Pass": "Bearer SECRET"}}},
+        {"params": {"extra_body": {"api_key": "SECRET"}}},
     ],
 )
 def test_a_key_in_the_config_is_refused_without_being_repeated(settings):
@@ -87,3 +93,44 @@ def test_a_key_in_the_config_is_refused_without_being_repeated(settings):
 def test_a_reply_limit_that_leaves_no_room_for_a_request_is_refused():
     with pytest.raises(InputError, match="critic's max_tokens fills its context_window"):
         validated(ModelsConfig, {"default": {"context_window": 900}, "critic": {"max_tokens": 900}})
+
+
+@pytest.mark.parametrize(
+    ("critic", "kept"),
+    [
+        ("openai/large", {"top_k", "X-Key", "window"}),
+        ({"api_base": "http://127.0.0.1:9000/v1"}, {"top_k", "window"}),
+        ({"model": "openai/hosted", "api_base": None}, set()),
+        ("anthropic/large", set()),
+    ],
+)
+def test_params_and_the_window_stay_with_their_server_and_secrets_with_their_address(critic, kept):
+    params = {"top_k": 5, "extra_headers": {"X-Key": "os.environ/PASS"}}
+    default = DEFAULT | {"params": params, "context_window": 4096}
+    own = ModelsConfig(default=default, critic=critic).of("critic")
+    found = {*own.params, *own.params.get("extra_headers", ()), own.context_window and "window"}
+    assert found - {None, "extra_headers"} == kept
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"fallbacks": ["openai/other"]},
+        {"num_predict": 9000},
+        {"max_completion_tokens": "many"},
+        {"extra_body": {"max_tokens": 9000}},
+        {"extra_body": {"n": 4}},
+    ],
+)
+def test_params_that_would_get_past_the_budget_are_refused(params):
+    with pytest.raises(InputError):
+        validated(ModelsConfig, {"default": {"params": params}})
+
+
+def test_params_that_only_look_like_secrets_are_kept():
+    params = {
+        "prompt_cache_key": "tickets",
+        "extra_headers": {"anthropic-beta": "context-1m-2025-08-07"},
+        "extra_body": {"skip_special_tokens": False, "stop_token": "END", "keywords": ["a"]},
+    }
+    assert ModelConfig(params=params).params == params

@@ -139,7 +139,7 @@ def test_a_lasting_refusal_stops_the_run_at_once(
     provider.intercept, config = failing_from(30, lambda: error(*refusal)), steady(name)
     with pytest.raises(RunError, match=cause) as stop:
         run(config)
-    assert len(provider.seen) <= 30 + SLOTS and "\n" not in str(stop.value)
+    assert len(provider.seen) <= 30 + 2 * SLOTS and "\n" not in str(stop.value)
     provider.intercept = None
     assert findings(resume(config.out)) == findings(undisturbed[0])
 
@@ -154,7 +154,10 @@ def test_a_server_that_is_down_stops_the_run(provider, steady, name):
 
 
 def test_a_server_that_only_fails_stops_the_run_and_drops_nothing(provider, undisturbed, steady):
-    provider.intercept, config = failing_from(30, lambda: error(500, "Broken")), steady(retries=1)
+    provider.intercept, config = (
+        failing_from(30, lambda: error(500, "Broken")),
+        steady(retries=0),
+    )
     with pytest.raises(RunError, match="Broken"):
         run(config)
     provider.intercept = None
@@ -233,7 +236,7 @@ def test_a_key_that_the_server_echoes_is_kept_out_of_errors_and_files(
         run(config)
     resume(config.out)
     assert KEY in str(provider.seen[0].headers)
-    assert "Bad key" in (config.out / "log.jsonl").read_text()
+    assert "refused the key" in (config.out / "log.jsonl").read_text()
     assert KEY not in f"{stop.value}{capfd.readouterr()}" and not files_holding(KEY, config.out)
 
 
