@@ -35,10 +35,11 @@ class RowMaker:
         self._spec = columns.input_spec()
         self._answers = reference_reader(config, columns) if self.labelled else lambda _: []
         self._choices = Choices(config.first_choice) if config.choices and self.labelled else None
-        self._group, self._feedback = (
-            require_column(name, columns.table) if name and references else None
-            for name in (config.group, config.feedback)
-        )
+        self._further = [
+            (field, require_column(name, columns.table))
+            for field, name in (("group", config.group), ("feedback", config.feedback))
+            if name and references
+        ]
         self._whole_rows = config.needs.whole_rows
 
     def settle_choices(self, records: Iterable[Record]) -> None:
@@ -52,20 +53,18 @@ class RowMaker:
 
     def make(self, id: int, record: Record) -> Row | None:
         """The row, or None if its input or a needed reference is missing."""
-        inputs, answers = read_inputs(self._spec, record), self._answers(record)
-        if not inputs["input"] or (self.labelled and not answers):
+        fields, answers = read_inputs(self._spec, record), self._answers(record)
+        if not fields["input"] or (self.labelled and not answers):
             return None
         if self._choices:
             options = choice_texts(self._spec["choices"], record)
             answers = [self._choices.letter(answer, options) for answer in answers]
-        return Row(
-            id=id,
-            references=tuple(dict.fromkeys(answers)),
-            group=readable(value_at(record, self._group)) if self._group else "",
-            feedback=readable(value_at(record, self._feedback)) if self._feedback else "",
-            record=json_safe(record) if self._whole_rows else {},
-            **inputs,
-        )
+        fields["id"] = id
+        fields["references"] = tuple(dict.fromkeys(answers) if len(answers) > 1 else answers)
+        fields["record"] = json_safe(record) if self._whole_rows else {}
+        for field, column in self._further:
+            fields[field] = readable(value_at(record, column))
+        return Row.model_validate(fields)
 
 
 class RowReader:

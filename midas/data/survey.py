@@ -109,12 +109,12 @@ def survey(
         )
         digest.update("\x1f".join((*parts, "\x1e")).encode())
         key, groups = input_key(row), _group_keys(row)
-        found.inputs[key] += 1
+        copies = found.inputs[key] = found.inputs.get(key, 0) + 1
         for group in groups:
             families.join(key, group)
-        if key in exclude or any(group in exclude for group in groups):
+        if exclude and any(each in exclude for each in (key, *groups)):
             continue
-        if size is None or found.inputs[key] == 1:
+        if size is None or copies == 1:
             sample.offer(row)
         if row.feedback:
             comment = _short_hash(fingerprint(row.feedback))

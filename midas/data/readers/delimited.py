@@ -83,11 +83,10 @@ def _is_padded(head: list[Cells], wanted: set[str]) -> bool:
 
 
 def _lines(file: TextIO, path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(partial(file.readline, limits.RECORD_CHARACTERS), ""), 1):
-        if len(line) == limits.RECORD_CHARACTERS:
-            raise InputError(
-                f"{path}, line {number}: over {limits.RECORD_CHARACTERS:,} characters; shorten it"
-            )
+    longest = limits.RECORD_CHARACTERS
+    for number, line in enumerate(iter(partial(file.readline, longest), ""), 1):
+        if len(line) == longest:
+            raise InputError(f"{path}, line {number}: over {longest:,} characters; shorten it")
         yield line
 
 
