@@ -11,8 +11,6 @@ from midas.evaluators.metrics.registry import MetricSpec, load_metric, needs_ref
 from midas.mailbox import Failure, Mailbox, Responder
 from midas.style.policy import Policy
 
-CUT_OFF_SHARE = 0.5
-"""What an unfinished output keeps of its scores. Zero would hide which of two such is better."""
 _PASSED_ON = ("budget", "fatal", "lost")
 """The judge's failures that concern the run. Any other leaves a row unjudged, blaming no prompt."""
 

@@ -10,7 +10,8 @@ from midas.evaluators.evaluator import Evaluator, Measurer
 from midas.evaluators.messages import Evaluate, Measure
 from midas.evaluators.metrics.base import Case
 from midas.evaluators.metrics.field_kinds import settle_fields
-from midas.prompt.template import Prompt
+from midas.prompt.pool import ExamplePool
+from midas.prompt.template import Examples, Prompt
 from midas.rows import Row
 from midas.style.policy import Policy
 from tests.scripted import MODEL, Calls, ask, cut_off, failure, row
@@ -19,9 +20,13 @@ SCORES = "Core Meaning: 80\nUnsupported Additions: 80\nFormat & Style Fidelity: 
 METRICS = ("rouge1", "format", "judge")
 
 
+def writing(text):
+    return Generator(Calls(text), {Examples().pool: ExamplePool(())}, max_tokens=50, temperature=0)
+
+
 def evaluate(written, judge=None):
     evaluator = Evaluator(
-        Generator(Calls(written), (), max_tokens=50, temperature=0),
+        writing(written),
         Scorer(judge or Calls(SCORES), ModelsConfig(default=MODEL), JudgeConfig()),
         {"rouge1": Measurer({"rouge1": "rouge1"}, NeuralConfig())},
         Policy(),
@@ -60,8 +65,7 @@ def test_a_judges_failure_that_concerns_the_run_keeps_its_kind(kind):
 
 def outcome_of(written, on, specs, fields=None):
     measurer = Measurer(specs, NeuralConfig(), fields)
-    generator = Generator(Calls(written), (), max_tokens=50, temperature=0)
-    evaluator = Evaluator(generator, None, dict.fromkeys(specs, measurer), Policy())
+    evaluator = Evaluator(writing(written), None, dict.fromkeys(specs, measurer), Policy())
     return ask(evaluator, Evaluate(prompt=Prompt(template="{input}"), row=on, metrics=(*specs,)))
 
 
