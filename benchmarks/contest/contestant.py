@@ -62,6 +62,9 @@ def strategy_settings(assignment: Assignment) -> dict[str, Any]:
     }
     # ZERA's judge writes the feedback that its rewrites follow.
     critic_roles = ["critic", "patterns", *(["scorer"] if trial.system_name == "zera" else [])]
+    # A cap reserves several times what a dear critic's call costs, which no peer does. So `race`
+    # gets room for that and plans for the budget; like a peer, it may end a step past it.
+    cap = trial.budget * (2 if trial.system_name == "race" and trial.critic.price > 1 else 1)
     return {
         "data": {
             "rows": as_records(assignment.rows),
@@ -84,9 +87,10 @@ def strategy_settings(assignment: Assignment) -> dict[str, Any]:
         "objective": task.objective,
         "prompt": plain_request(task.system, task.prompt) if task.system else task.prompt,
         "seed": trial.seed,
-        "budget": {"usd": trial.budget / _COST_OF_A_DOLLAR},
+        "budget": {"usd": cap / _COST_OF_A_DOLLAR},
+        "race": {"spend": trial.budget / cap} | assignment.settings.get("race", {}),
         "final_test": False,
-    } | assignment.settings
+    } | {key: value for key, value in assignment.settings.items() if key != "race"}
 
 
 if __name__ == "__main__":

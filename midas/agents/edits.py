@@ -11,7 +11,7 @@ from midas.llm.calls import Completion
 from midas.prompt.template import RULES_HEADING
 from midas.prompt.wording import lost_statements, statements
 
-MOST_EDITS = 4
+MOST_EDITS = 3
 _EDIT = re.compile(r"<edit\b((?:\"[^\"]*\"|[^>\"])*?)(?:/>|>(.*?)</edit\s*>)", re.I | re.S)
 _ATTRIBUTE = re.compile(r"(\w+) *= *(?:\"([^\"]*)\"|'([^']*)'|([\d,]+))")
 _RULE_NUMBER = re.compile(r"^\d{1,2}[.)] +")

@@ -172,8 +172,8 @@ Errors, by kind:
 {task}"""
 
 EDIT_FORM = """\
-Reply with two short lines inside <Critique></Critique>, then up to four independent edits, which \
-are tried one by one. `fixes` lists the cases that an edit should put right. Copy no names or \
+Reply with two short lines inside <Critique></Critique>, then up to three independent edits, each \
+of which is tried. An edit may hold several sentences. `fixes` lists the cases that an edit should put right. Copy no names or \
 sentences from the cases.
 <edit fixes="3,7">a new rule</edit>
 <edit replaces="2" fixes="5">rule 2, reworded</edit>

@@ -19,7 +19,7 @@ from midas.strategies.needs import Needs, Workload
 from midas.text import estimate_tokens
 
 FEWEST_TEST_ROWS = 10
-DEV_SHARE = 0.12
+DEV_SHARE = 0.1
 """The most of a budget that the choice among the finalists is given."""
 TEST_SHARE = 0.5
 """The most of a budget that the final test is given."""

@@ -49,7 +49,10 @@ class Meter:
         state: RunState,
         limits: BudgetConfig,
         report: Callable[[Progress], None],
+        planned: float = 1,
     ) -> None:
+        """`planned` is the share of the budget that the search means to spend."""
+        self._planned = planned
         self.estimator = Estimator(state.setup, workers.routes)
         self.phase = "start"
         self.judged_test = False
@@ -127,7 +130,7 @@ class Meter:
     def dev_rows(self, finalists: Collection[Prompt]) -> int:
         """How many dev rows the budget's share for them buys, for each of these prompts."""
         share = share_of(sum(map(self._row_cost, finalists), Cost()), self._limits)
-        bought = max(_FEWEST_DEV_ROWS, DEV_SHARE / share) if share else math.inf
+        bought = max(_FEWEST_DEV_ROWS, self._planned * DEV_SHARE / share) if share else math.inf
         return int(min(bought, len(self._state.setup.splits.dev)))
 
     def _to_hold_back(self) -> Cost:

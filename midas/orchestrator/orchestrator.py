@@ -218,7 +218,8 @@ class Orchestrator:
         )
         try:
             async with running_workers(spec, self._backend) as workers:
-                log, meter = file_logger(spec.log), Meter(workers, state, limits, self._report)
+                log = file_logger(spec.log)
+                meter = Meter(workers, state, limits, self._report, config.race.spend)
                 self._commit_to(state, meter)
                 engine, needs = Engine(workers, state, meter, log), needs_of(config, setup.splits)
                 run = Context(config, setup, needs, limits, tuple(metrics), workers, engine, meter)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
+from typing import Self
 
 from midas.evaluators.messages import Outcome
 from midas.result import Candidate
@@ -28,6 +29,14 @@ class Lead:
     error: float
     rows: int
 
+    @classmethod
+    def of(cls, gains: Sequence[float]) -> Self:
+        gain = fmean(gains or [0])
+        # Gains that cancel out must be a tie on every scale.
+        is_tie = abs(gain) <= _ROUNDING * max(map(abs, gains), default=0)
+        error = stdev(gains) / len(gains) ** 0.5 if len(gains) > 1 else 0.0
+        return cls(0.0 if is_tie else gain, error, len(gains))
+
     def exceeds(self, errors: float) -> bool:
         return self.gain > errors * self.error if self.rows > 1 else False
 
@@ -38,11 +47,7 @@ class Lead:
 def lead(search: Search, one: Candidate, other: Candidate, rows: Iterable[Row]) -> Lead:
     own, others = search.scores(one), search.scores(other)
     shared = [row.id for row in rows if row.id in own and row.id in others]
-    gains = [own[row] - others[row] for row in shared]
-    gain = fmean(gains or [0])
-    # Gains that cancel out must be a tie on every scale.
-    gain *= abs(gain) > _ROUNDING * max(map(abs, gains), default=0)
-    return Lead(gain, stdev(gains) / len(gains) ** 0.5 if len(gains) > 1 else 0.0, len(gains))
+    return Lead.of([own[row] - others[row] for row in shared])
 
 
 def preferred(

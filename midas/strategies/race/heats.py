@@ -9,7 +9,7 @@ from midas.strategies.evidence import lead, preferred, tokens_per_row
 from midas.strategies.search import Search, mean_on, together
 from midas.text import estimate_tokens
 
-FIRST_HEAT, LONGEST_RACE = 4, 64
+FIRST_HEAT, LONGEST_RACE = 4, 48
 
 
 class Heats:
@@ -80,10 +80,18 @@ class Heats:
         ranked = sorted(alive, key=lambda each: -mean_on(search, each, rows))
         # The error of a few rows is itself uncertain, so they must show more.
         clear = max(margin, 1) + 2 * FIRST_HEAT / len(rows)
+        # More rows would go on telling near equals apart, which gains little.
+        settled = len(rows) >= LONGEST_RACE / 3
         favourite = preferred(search, alive, rows, margin)
         kept = {favourite.id, *(each.id for each in ranked[: max(2, (len(alive) + 1) // 2)])}
         return [
             each
             for each in alive
-            if each.id in kept and not lead(search, ranked[0], each, rows).exceeds(clear)
+            if each.id in kept
+            and not lead(search, ranked[0], each, rows).exceeds(clear)
+            and not (
+                settled
+                and lead(search, favourite, each, rows).exceeds(0.5 - margin)
+                and each is not favourite
+            )
         ]

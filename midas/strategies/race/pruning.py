@@ -23,12 +23,13 @@ async def without_idle_rules(
     def without(*dropped: str) -> Candidate:
         return search.propose(edited(leader.draft, [Edit(drop=dropped)]), "pruned", leader)
 
+    # One at a time, as a prompt without half of its rules would say little about this one.
     shorter = {rule: without(rule) for rule in rules}
     await together(search.evaluate(each, rows) for each in (leader, *shorter.values()))
     worth = {rule: lead(search, leader, each, rows) for rule, each in shorter.items()}
     for rule, each in worth.items():
         search.record_worth(RuleWorth(rule=rule, gain=each.gain, error=each.error, rows=each.rows))
-        search.drop(shorter[rule], f"it measured one rule, which is worth {each}")
+        search.drop(shorter[rule], f"it served to measure a rule, which is worth {each}")
     idle = sorted((rule for rule in rules if worth[rule].gain <= 0), key=lambda r: worth[r].gain)
     # Two rules that say the same each seem idle, so dropping half of them is tried too.
     return [without(*idle), without(*idle[: (len(idle) + 1) // 2])] if idle else []

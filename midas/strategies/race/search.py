@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
 
 from midas.agents.edits import MOST_EDITS
 from midas.agents.messages import Edit
 from midas.config.models import Role
 from midas.config.run import Config
-from midas.prompt.template import Draft
+from midas.prompt.template import Draft, Examples
 from midas.prompt.wording import statements
 from midas.result import Candidate
 from midas.rows import Splits
-from midas.strategies.evidence import lead
+from midas.strategies.evidence import Lead, lead
 from midas.strategies.guards import Guard
 from midas.strategies.needs import Needs, Workload, declares
 from midas.strategies.race import reading, variants
 from midas.strategies.race.editing import Editor
 from midas.strategies.race.heats import Heats
 from midas.strategies.race.pruning import without_idle_rules
+from midas.strategies.race.trials import Proposed, propose_edited
 from midas.strategies.search import BudgetSpent, Search, mean_on, together
 from midas.style.grounding import contradicted
 
@@ -30,6 +30,8 @@ _MOST_TOKENS = 200_000
 # In standard errors: what a change must lead by where it has no benefit of the doubt.
 _DOUBT, _PROOF = 1.0, 2.0
 _UNREADABLE = 3
+_SMALL_GAIN = 0.25
+"""Examples add little if they add less than this share of the score."""
 
 
 def _needs(config: Config, _: Splits) -> Needs:
@@ -62,6 +64,8 @@ class _Race:
         self._search, self._settings = search, search.config.race
         self._heats, self._guard = Heats(search), Guard(search.example_rows)
         self._leader = search.start
+        self._set_aside: Examples | None = None
+        """The leader's examples, while its rules are edited without them."""
         self._trusted = search.price("critic") > 1
         """A critic that is no dearer than the generator is no stronger, until it shows it."""
 
@@ -70,16 +74,13 @@ class _Race:
         search = self._search
         openers = [self._propose(draft, origin) for draft, origin in variants.openers(search)]
         tokens = self._tokens(2 if self._trusted else 0.5) / search.price("patterns")
-        _, read = await together(
-            [
-                self._race(openers, _DOUBT / 2, 1 if self._trusted else 4),
-                reading.read_data(search, self._guard, tokens),
-            ]
-        )
+        first = self._race(openers, _DOUBT / 2, 0.5 if self._trusted else 3)
+        _, read = await together([first, reading.read_data(search, self._guard, tokens)])
         if isinstance(read, Draft):
             drafts = (read, read.but(examples=self._leader.draft.examples))
-            written = [self._propose(each, "learned rules", [reading.STEP]) for each in drafts]
-            await self._challenge(written, _DOUBT)
+            await self._challenge(
+                [self._propose(d, "learned rules", [reading.STEP]) for d in drafts], _DOUBT
+            )
         await self._remove(
             s for s in statements(search.users_words) if contradicted(s, search.train)
         )
@@ -87,84 +88,91 @@ class _Race:
     async def edit(self) -> str:
         """Rounds of edits, while they are likely to gain. Says why they ended."""
         search, settings = self._search, self._settings
-        editor, fruitless = Editor(search, self._heats, self._guard), 0
         if not settings.critics or not search.outcomes(self._leader):
             return "every variant had been tried"
-        for number in count():
-            if not search.remember(f"race/round/{number}", self._spent() < _LAST_ROUND):
-                return "the budget was nearly spent"
-            leader, tokens = self._leader, self._tokens(1)
-            digests = await editor.gather_errors(leader, tokens / search.price("critic"))
-            if not digests:
+        self._set_examples_aside()
+        editor, fruitless, number = Editor(search, self._heats, self._guard), 0, 0
+        while search.remember(f"race/round/{number}", self._spent() < _LAST_ROUND):
+            leader, number = self._leader, number + 1
+            if not (
+                digests := await editor.gather_errors(
+                    leader, self._tokens(1.5 if self._trusted else 0.5)
+                )
+            ):
                 return "the best prompt made no error that the critic had not seen"
             try:
-                trials = await editor.try_edits(leader, digests, tokens / 2)
+                proposed = await editor.ask(leader, digests)
             except BudgetSpent:
                 return "the budget could not pay for another round of edits"
-            ranked = sorted(trials, key=lambda trial: -trial.lead.gain)
-            helpful = [trial for trial in ranked if trial.lead.gain > 0]
-            for trial in ranked[len(helpful) :]:
-                search.drop(trial.candidate, f"its edit did not help: {trial.lead}")
-            own = [trial.edit for trial in helpful if not self._users_sentences(trial.edit)]
-            if await self._adopt(own):
-                fruitless = 0
-            else:
-                fruitless += max(len(trials), MOST_EDITS if self._trusted else _UNREADABLE)
-            for trial in helpful:
-                if trial.candidate.id != self._leader.id:
-                    search.drop(trial.candidate, f"its edit went on to a race: {trial.lead}")
-            await self._remove(s for trial in helpful for s in self._users_sentences(trial.edit))
-            result = (
-                "kept" if self._leader.id != leader.id else "not kept, as new rows showed no gain"
-            )
-            editor.history += [f"The edits above that gained were {result}."] * bool(helpful)
+            if proposed:
+                await self._adopt(await editor.measure(leader, proposed, self._tokens(0.75)))
+                kept = "were kept" if self._leader.id != leader.id else "did not hold on new rows"
+                editor.history.append(f"Those above that gained {kept}.")
+            fruitless = 0 if self._leader.id != leader.id else fruitless + MOST_EDITS
             if editor.unreadable >= _UNREADABLE and not self._trusted:
                 return "the critic's replies could not be read"
-            if fruitless >= settings.patience * (2 if self._trusted else 1):
+            if fruitless >= settings.patience:
                 return "progress had stopped"
-        raise AssertionError
+        return "the budget was nearly spent"
 
     async def finish(self) -> None:
-        """With what is left: other examples, then a shorter prompt."""
-        search, draft = self._search, self._leader.draft
-        others = [
-            draft.but(examples=each) for each in variants.other_examples(search, draft.examples)
-        ]
+        """With what is left: a shorter prompt, then other examples."""
+        search = self._search
+        tokens = self._tokens(min(4, max(0, 1 - 2 * _STEP - self._spent()) / _STEP))
+        shorter = await without_idle_rules(search, self._heats, self._leader, tokens)
+        await self._race([*shorter, self._leader], 0)
+        self._leader, self._set_aside = self._with_examples(self._leader), None
+        draft = self._leader.draft
         if search.remember("race/examples", self._spent() < 1 - _STEP):
-            entrants = [self._propose(each, "examples") for each in others]
-            await self._race([self._leader, *entrants], _DOUBT, 1 if self._trusted else 2)
-        tokens = self._tokens(min(4, max(0, 1 - _STEP - self._spent()) / _STEP))
-        if shorter := await without_idle_rules(search, self._heats, self._leader, tokens):
-            await self._race([*shorter, self._leader], 0)
+            others = variants.other_examples(search, draft.examples)
+            entrants = [self._propose(draft.but(examples=each), "examples") for each in others]
+            await self._race([self._leader, *entrants], 1.5 * _DOUBT, 1 if self._trusted else 2)
+            plain = self._propose(self._leader.draft.but(examples=Examples()), "pruned")
+            await self._race([plain, self._leader], _DOUBT / 2, 0.5)
 
-    async def _adopt(self, edits: Sequence[Edit]) -> bool:
-        """Race the edits that helped, together, against the leader. Whether they gained."""
-        leader, merged = self._leader, list[Edit]()
-        for edit in edits:
-            fits = variants.added_tokens(variants.edited(leader.draft, [*merged, edit]))
-            rivals = any(set(edit.drop) & set(other.drop) for other in merged)
-            if not merged or (fits <= self._settings.max_prompt_tokens and not rivals):
-                merged.append(edit)
+    def _set_examples_aside(self) -> None:
+        """Rows cost a fraction without examples, and where those add little, edits carry over."""
+        search, leader, rows = self._search, self._leader, self._heats.rows
+        plain = [
+            c for c in search.candidates.values() if search.scores(c) and not c.draft.examples.k
+        ]
+        gaps = [lead(search, leader, each, rows) for each in plain]
+        level = mean_on(search, leader, rows)
+        if search.remember(
+            "race/plain", any(g.rows and g.gain < _SMALL_GAIN * level for g in gaps)
+        ):
+            self._set_aside = leader.draft.examples
+            self._leader = search.propose(leader.draft.but(examples=Examples()), "pruned", leader)
+
+    async def _adopt(self, measured: Sequence[tuple[Proposed, Lead]]) -> None:
+        """Race the edits that helped, together, against the leader."""
+        leader, merged = self._leader, list[Proposed]()
+        helpful = [
+            each for each, gain in measured if gain.exceeds(0 if self._trusted else _DOUBT / 2)
+        ]
+        for each in helpful:
+            draft = variants.edited(leader.draft, [other.edit for other in (*merged, each)])
+            fits = not merged or variants.added_tokens(draft) <= self._settings.max_prompt_tokens
+            clashes = any(set(each.edit.drop) & set(other.edit.drop) for other in merged)
+            if fits and not clashes and not self._users_sentences(each.edit):
+                merged.append(each)
         if merged:
-            await self._challenge(
-                [self._propose(variants.edited(leader.draft, merged), "recombined")], 0
-            )
-        return self._leader.id != leader.id
+            await self._challenge([propose_edited(self._search, leader, merged, "critic")], 0)
+        await self._remove(s for each in helpful for s in self._users_sentences(each.edit))
 
     async def _challenge(self, written: Sequence[Candidate | None], margin: float) -> None:
         """A trusted model's prompt has the benefit of the doubt. Another's must clearly lead."""
         if self._trusted:
-            await self._race([*written, self._leader], margin)
+            await self._race([*written, self._leader], margin, 0.75)
         else:
-            self._trusted = await self._race([self._leader, *written], 1.5 * _DOUBT)
+            self._trusted = await self._race([self._leader, *written], _DOUBT + margin / 2, 0.75)
 
     async def _remove(self, sentences: Iterable[str]) -> None:
         """A sentence of the user's goes only where the rows show that this helps."""
         for sentence in sentences:
-            if any(sentence in kept or kept in sentence for kept in self._leader.prompt.keep):
-                continue
-            draft = variants.edited(self._leader.draft, [Edit(drop=(sentence,))])
-            await self._race([self._leader, self._propose(draft, "removal")], _PROOF)
+            if not any(sentence in kept or kept in sentence for kept in self._leader.prompt.keep):
+                draft = variants.edited(self._leader.draft, [Edit(drop=(sentence,))])
+                await self._race([self._leader, self._propose(draft, "removal")], _PROOF)
 
     async def _race(
         self, entrants: Sequence[Candidate | None], margin: float, steps: float = 1
@@ -175,15 +183,19 @@ class _Race:
         if len(running) < 2 and search.outcomes(earlier):
             return False
         self._leader, rows = await self._heats.race(running, margin, self._tokens(steps))
-        others = [each for each in running if each.id != self._leader.id]
-        closest = sorted(others, key=lambda each: lead(search, self._leader, each, rows).gain)
         # Dev rows are no place to drop a user's sentence on less than proof.
-        rivals = [each for each in closest if each.origin != "removal"][:1]
-        search.select(self._leader, mean_on(search, self._leader, self._heats.rows), rivals)
+        others = [c for c in running if c.id != self._leader.id and c.origin != "removal"]
+        closest = sorted(others, key=lambda each: lead(search, self._leader, each, rows).gain)[:1]
+        best, *rivals = map(self._with_examples, (self._leader, *closest))
+        search.select(best, mean_on(search, self._leader, self._heats.rows), rivals)
         stated = variants.stated_policy(search).guidance()
         if learned := [rule for rule in self._leader.draft.guidance if rule not in stated]:
             search.adopt_rules(learned)
         return self._leader.id != earlier.id
+
+    def _with_examples(self, candidate: Candidate) -> Candidate:
+        draft = candidate.draft.but(examples=self._set_aside or candidate.draft.examples)
+        return self._search.propose(draft, "examples", candidate)
 
     def _propose(self, draft: Draft, origin: str, steps: Sequence[str] = ()) -> Candidate | None:
         search = self._search
