@@ -16,7 +16,7 @@ from midas.cli.output import say
 from midas.cli.searching import show_progress
 from midas.comparison.models import compare_models
 from midas.comparison.results import ModelComparison, StrategyComparison
-from midas.comparison.strategies import check_comparison
+from midas.comparison.strategies import by_name
 from midas.comparison.strategies import compare as compare_strategies
 from midas.config.run import Config
 from midas.errors import InputError, MidasError
@@ -69,7 +69,7 @@ def _of_models(config: Config, strategies: list[str], options: Namespace) -> _Jo
             "--models compares one run of each model: give one strategy, and no --seeds"
         )
     if strategies:
-        check_comparison(config, strategies, 1)
+        by_name(config, strategies)
         config = config.model_copy(update={"strategy": strategies[0]})
     in_use = config.models.of("generator").model
     prices = {model or in_use: price for model, price in options.prices or ()}

@@ -8,6 +8,7 @@ from typing import Any, Self
 from midas.config.models import ROLES, ModelConfig, ModelsConfig, Price
 from midas.config.run import Config, validated
 from midas.errors import InputError, suggest
+from midas.llm.catalog import known_info
 from midas.llm.gateway import Gateway
 from midas.llm.route import find_routes
 from midas.runtime.workers import check_models
@@ -94,11 +95,10 @@ def _with_prices(
 async def _entrant(roles: ModelsConfig, config: Config) -> Entrant:
     generator = roles.of("generator")
     check_models({"generator": generator}, config.ray)
-    price = generator.price
-    # Without an endpoint of the user's, only litellm knows which key is needed.
-    if price is None or not (generator.api_base or generator.embedded):
-        price = (await find_routes({"generator": generator}, Gateway()))["generator"].info.price
-    if price is None:
+    if not (generator.api_base or generator.embedded):
+        # Only litellm knows which key a provider needs.
+        await find_routes({"generator": generator}, Gateway())
+    if (price := known_info(generator).price) is None:
         raise InputError(
             f"the price of {generator.model} is unknown: give --price {generator.model}=IN,OUT "
             "in dollars per million tokens"

@@ -12,10 +12,12 @@ from midas.comparison.tested import CommonTest, TestedPrompt
 from midas.config.run import Config
 from midas.errors import InputError
 from midas.report import formats
+from midas.result import Tested
 from midas.runtime.blocking import run_blocking
 from midas.store.folder import StoredRun
 from midas.verdict.statistics import Interval
 
+_KINDS = {"seed": "present", "best": "optimised", "static": "optimised, static"}
 _DEFAULT_MARGIN = 0.05
 """As a share of the present score, so that it suits a metric of any scale."""
 
@@ -67,25 +69,26 @@ async def _run_all(series: Series, lineup: Lineup) -> dict[Entrant, StoredRun]:
     return runs
 
 
-def _trials(entrant: Entrant, run: StoredRun) -> list[_Trial]:
+def _trials(entrant: Entrant, run: StoredRun, *, optimised: bool) -> list[_Trial]:
     """Each prompt that the run tested, once. A model may well do with the present one."""
-    state = run.state
-    candidates = {
-        "present": state.setup.seed.id,
-        "optimised": state.best.id,
-        "optimised, static": state.status.without_examples,
-    }
+    assert run.result.test is not None
+    tested: Mapping[Any, Tested] = run.result.test.prompts
     trials: dict[str, _Trial] = {}
-    for kind, candidate in candidates.items():
-        if candidate:
-            trials.setdefault(candidate, _Trial(entrant, kind, TestedPrompt(run, candidate)))
+    for name in _KINDS if optimised else ["seed"]:
+        if name in tested:
+            prompt = TestedPrompt(run, tested[name].prompt.id)
+            trials.setdefault(prompt.candidate, _Trial(entrant, _KINDS[name], prompt))
     return list(trials.values())
 
 
 def _side_by_side(
     runs: Mapping[Entrant, StoredRun], lineup: Lineup, margin: float | None
 ) -> ModelComparison:
-    trials = [trial for entrant, run in runs.items() for trial in _trials(entrant, run)]
+    trials = [
+        trial
+        for entrant, run in runs.items()
+        for trial in _trials(entrant, run, optimised=entrant in lineup.entrants)
+    ]
     test = CommonTest([trial.prompt for trial in trials])
     to_beat = next(trial for trial in trials if trial.entrant is lineup.present)
     present = _option(to_beat, test)

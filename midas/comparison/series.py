@@ -81,5 +81,5 @@ def _runs_in(folder: Path) -> list[StoredRun]:
 
 
 def _weights(run: StoredRun) -> dict[str, float] | None:
-    objective = run.state.status.objective
+    objective = run.state.objective
     return objective.weights if objective else None

@@ -1,5 +1,6 @@
 """Run several strategies and seeds on the same splits and budget, and set them side by side."""
 
+import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
@@ -8,10 +9,14 @@ from midas.comparison.results import Spread, StrategyComparison, StrategySummary
 from midas.comparison.series import Series
 from midas.comparison.tested import CommonTest, TestedPrompt
 from midas.config.run import Config
+from midas.config.strategies import BUILT_IN
 from midas.errors import InputError
 from midas.evaluators.diversity import Diversity, measure_diversity
+from midas.evaluators.metrics.custom import function_name
 from midas.report import formats
 from midas.runtime.blocking import run_blocking
+from midas.strategies import Strategy
+from midas.strategies.needs import strategy_of
 
 Winners = Mapping[str, Sequence[TestedPrompt]]
 """What each strategy found, for each seed."""
@@ -23,25 +28,27 @@ _ONE_SEED = (
 
 
 def compare(
-    config: Config, strategies: Sequence[str], seeds: int = 3, **options: Any
+    config: Config, strategies: Sequence[str | Strategy], seeds: int = 3, **options: Any
 ) -> StrategyComparison:
     """`acompare`, for ordinary code."""
     return run_blocking(acompare(config, strategies, seeds, **options))
 
 
 async def acompare(
-    config: Config, strategies: Sequence[str], seeds: int = 3, **options: Any
+    config: Config, strategies: Sequence[str | Strategy], seeds: int = 3, **options: Any
 ) -> StrategyComparison:
     """Run each strategy with each seed, and write the tables. The options are those of `Series`."""
     from midas.comparison.documents import write_documents
 
-    check_comparison(config, strategies, seeds)
+    if not strategies or seeds < 1:
+        raise InputError("a comparison needs a strategy, a seed and the final test")
+    named = by_name(config, strategies)
     series = Series(config, **options)
     numbers = tuple(range(config.seed, config.seed + seeds))
-    winners: dict[str, list[TestedPrompt]] = {strategy: [] for strategy in strategies}
+    winners: dict[str, list[TestedPrompt]] = {name: [] for name in named}
     for seed in numbers:
-        for strategy, found in winners.items():
-            run = await series.run(f"{strategy}-{seed}", strategy=strategy, seed=seed)
+        for name, found in winners.items():
+            run = await series.run(f"{name}-{seed}", strategy=named[name], seed=seed)
             # As found, even if it proved worse: falling back would be a choice made on test rows.
             found.append(TestedPrompt(run, run.state.best.id))
     comparison = _side_by_side(winners, numbers, config.few_shot.embedding)
@@ -49,14 +56,19 @@ async def acompare(
     return comparison
 
 
-def check_comparison(config: Config, strategies: Sequence[str], seeds: int) -> None:
-    """Refuse now what would otherwise fail after some runs were paid for."""
+def by_name(config: Config, strategies: Sequence[str | Strategy]) -> dict[str, str | Strategy]:
+    """Refuses now what would otherwise fail after some runs were paid for."""
     if isinstance(strategies, str):
         raise InputError("give the strategies as a list of names")
-    if not strategies or seeds < 1 or not config.final_test:
-        raise InputError("a comparison needs a strategy, a seed and the final test")
+    named: dict[str, str | Strategy] = {}
     for strategy in strategies:
-        Config.parse({"data": config.data, "strategy": strategy})
+        function = strategy_of(Config.parse({"data": config.data, "strategy": strategy}))
+        built_in = isinstance(strategy, str) and strategy in BUILT_IN
+        # The name is also that of a folder.
+        name = str(strategy) if built_in else re.sub(r"\W", "", function_name(function))
+        if named.setdefault(name, strategy) != strategy:
+            raise InputError(f"two strategies are called '{name}': rename your function")
+    return named
 
 
 def _side_by_side(
@@ -126,7 +138,7 @@ def _spread(values: Sequence[float]) -> Spread:
 
 
 def _diversity(found: Sequence[TestedPrompt], embedding: str | None) -> Diversity:
-    prompts = [each.prompt.template for own in found for each in own.run.result.candidates]
+    prompts = [each.prompt.text for own in found for each in own.run.result.candidates]
     embedder = None
     if embedding:
         from midas.llm.embedding import Embedder

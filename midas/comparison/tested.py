@@ -1,6 +1,6 @@
 """Prompts from several runs, scored on the test rows that they have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -8,7 +8,7 @@ from midas.errors import RunError
 from midas.evaluators.messages import Outcome
 from midas.report.formats import counted as count_of
 from midas.store.folder import StoredRun
-from midas.store.state import mean_scores
+from midas.store.testing import answers_of
 from midas.verdict.statistics import Comparison, compare_runs, counted
 
 
@@ -19,29 +19,17 @@ class TestedPrompt:
     run: StoredRun
     candidate: str
 
-    def outcomes(self) -> Mapping[int, Outcome | None]:
-        """By test row. None: the prompt failed on that row."""
-        state = self.run.state
-        scored = state.outcomes["final"][self.candidate]
-        rows = state.setup.splits.test[: state.status.test_rows]
-        return {row.id: scored.get(row.id) for row in rows}
-
 
 class CommonTest:
     """A row counts if every prompt was given it and one scored it. The others then score 0."""
 
     def __init__(self, prompts: Sequence[TestedPrompt]) -> None:
         state = prompts[0].run.state
-        objective = state.status.objective
+        objective = state.objective
         assert objective is not None
         self.objective = objective.name
-        outcomes = [prompt.outcomes() for prompt in prompts]
-        scores = counted(
-            [
-                {row: objective.of(each) if each else None for row, each in own.items()}
-                for own in outcomes
-            ]
-        )
+        answers = [answers_of(prompt.run.state, prompt.candidate) for prompt in prompts]
+        scores = counted([own.scores(objective) for own in answers])
         self.rows = len(scores[0])
         if not self.rows:
             raise RunError("the runs have no scored test row in common: raise the budget")
@@ -50,8 +38,8 @@ class CommonTest:
         self.groups = len({self._groups[row] or row for row in scores[0]})
         self._scores = dict(zip(prompts, scores, strict=True))
         self._answered = {
-            prompt: [outcome for row in scores[0] if (outcome := own[row])]
-            for prompt, own in zip(prompts, outcomes, strict=True)
+            prompt: [own.outcomes[row] for row in scores[0] if row in own.outcomes]
+            for prompt, own in zip(prompts, answers, strict=True)
         }
 
     def answered(self, prompt: TestedPrompt) -> list[Outcome]:
@@ -62,8 +50,9 @@ class CommonTest:
 
     def means(self, prompt: TestedPrompt) -> dict[str, float]:
         """Of the objective first, then of each metric."""
-        share = len(self.answered(prompt)) / self.rows
-        metrics = {name: share * mean for name, mean in mean_scores(self.answered(prompt)).items()}
+        scores = [outcome.scores for outcome in self.answered(prompt)]
+        names = dict.fromkeys(name for own in scores for name in own)
+        metrics = {name: sum(own.get(name, 0) for own in scores) / self.rows for name in names}
         objective = {self.objective: fmean(self._scores[prompt].values())}
         return objective | metrics | objective
 
@@ -76,7 +65,7 @@ class CommonTest:
         if left_out := self._planned - self.rows:
             notes.append(
                 f"Left out: {count_of(left_out, 'test row')} of {self._planned:,}, which every "
-                "prompt failed or a run's budget did not reach."
+                "prompt failed, the judge did not score, or a run's budget did not reach."
             )
         if any(map(self.failed_rows, self._scores)):
             notes.append("A row that a prompt failed, such as by a refusal, scores 0 for it.")

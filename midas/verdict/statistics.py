@@ -37,22 +37,17 @@ MIN_CHANGED_GROUPS = 5
 _ROUNDING = 1e-9
 
 
-class Gain(Frozen):
+class Comparison(Frozen):
     """Two prompts' scores on the same rows."""
 
     rows: int
+    groups: int
+    """The independent units among the rows. Equal to `rows` where there are no groups."""
     gain: float
     interval: Interval
     verdict: Verdict
     detectable: float
     """The smallest gain that this many rows, with this much noise, could show."""
-
-
-class Comparison(Gain):
-    """A gain whose rows may belong together."""
-
-    groups: int
-    """The independent units among the rows. Equal to `rows` where there are no groups."""
 
 
 def paired(before: RowScores, after: RowScores) -> dict[int, tuple[float, float]]:
@@ -107,10 +102,9 @@ def compare_runs(
     )
 
 
-def compare_paired(before: Sequence[float], after: Sequence[float]) -> Gain:
+def compare_paired(before: Sequence[float], after: Sequence[float]) -> Comparison:
     """`compare_rows` for two lists of scores, with no groups and no failures."""
-    comparison = compare_rows(dict(enumerate(before)), dict(enumerate(after)), {})
-    return Gain(**comparison.model_dump(exclude={"groups"}))
+    return compare_rows(dict(enumerate(before)), dict(enumerate(after)), {})
 
 
 def _margins(gains: GroupedMean, methods: Sequence[Seeds], span: float) -> tuple[float, float]:

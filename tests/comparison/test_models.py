@@ -5,7 +5,7 @@ from midas.comparison.models import compare_models, conclusion
 from midas.runtime.backends import in_process
 from midas.store.folder import StoredRun
 from tests.comparison.samples import option
-from tests.provider import simulated_reply, write_output
+from tests.provider import SECRET_RULE, simulated_reply, write_output
 from tests.runs import SMALL_SPLITS, refusing
 
 LARGE, SMALL, TINY = (f"openai/{name}" for name in ("large", "small", "tiny"))
@@ -17,10 +17,12 @@ PRICES = {
 
 
 def reply(seen):
-    """The large model needs no teaching, the small one can be taught, and the tiny one cannot."""
+    """The large model does well untaught, the small one can be taught, and the tiny one cannot."""
     if seen.role != "generator" or seen.body["model"] == "small":
         return simulated_reply(seen)
-    return write_output(f"Subject: {seen.text}") if seen.body["model"] == "large" else "Hello."
+    if seen.body["model"] == "large":
+        return write_output(f"Subject: {seen.text}").removeprefix("Subject: ")
+    return "Hello."
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def generated_by(provider, model):
 
 
 def test_it_names_the_cheapest_model_that_is_no_worse(compare, provider, tmp_path):
-    comparison = compare()
+    comparison = compare(budget={"calls": 150})
     cheapest, present = comparison.cheapest, comparison.present
     assert (present.model, present.prompt, cheapest.model) == (LARGE, "present", SMALL)
     assert cheapest.prompt.startswith("optimised")
@@ -105,13 +107,15 @@ def test_with_no_model_in_use_the_first_is_the_one_to_beat(compare, provider):
         ({"listed": SMALL}, "as a list"),
         ({"listed": [{"temperature": 1}]}, "need its name"),
         ({"listed": [SMALL, {"model": TINY, "api_key_env": "UNSET_KEY"}]}, "UNSET_KEY"),
+        ({"listed": [SMALL, TINY, "anthropic/other"]}, "ANTHROPIC_API_KEY"),
         ({"prices": PRICES | {"openai/smal": PRICES[SMALL]}}, "did you mean 'openai/small'"),
         ({"margin": -1}, "0 or more"),
         ({"margin": float("nan")}, "0 or more"),
         ({"final_test": False}, "final test"),
     ],
 )
-def test_a_mistake_is_refused_before_any_call(compare, provider, settings, message):
+def test_a_mistake_is_refused_before_any_call(compare, provider, monkeypatch, settings, message):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     with pytest.raises(InputError, match=message):
         compare(**settings)
     assert not provider.seen
@@ -135,3 +139,16 @@ def test_the_conclusion(options, named, words):
     cheapest, summary = conclusion(option("large", 10), [option(*each) for each in options], 2)
     assert (cheapest and cheapest.model) == named
     assert words in summary
+
+
+def test_later_models_start_from_what_the_first_learned(compare, tmp_path):
+    async def learns_on_the_small_model(search):
+        draft = search.start.draft
+        if search.config.models.of("generator").model == SMALL:
+            draft = draft.but(guidance=('Start with "Subject:".', SECRET_RULE))
+        search.select(search.propose(draft))
+
+    compare(strategy=learns_on_the_small_model, prompt="Sum it up.")
+    first, later = (StoredRun(tmp_path / f"run/openai-{n}-optimised") for n in ("small", "tiny"))
+    assert SECRET_RULE in later.setup.start.text
+    assert (later.setup.seed, later.setup.splits) == (first.setup.seed, first.setup.splits)

@@ -36,13 +36,16 @@ def test_all_runs_meet_on_the_same_rows_and_the_tables_agree(compare, tmp_path):
         assert f"{other.scores['rouge1'].mean:.1f}" in (tmp_path / "run" / page).read_text()
 
 
-def test_it_resumes_without_paying_twice(compare, provider):
-    provider.intercept = refusing(lambda seen: len(seen.body["messages"]) > 1, 401, "bad key")
+def test_it_resumes_without_paying_twice(compare, provider, tmp_path):
+    compare(seeds=1, out=tmp_path / "whole")
+    uninterrupted = len(provider.seen)
+    second_run = tmp_path / "run/few-shot-0"
+    provider.intercept = refusing(lambda _: second_run.exists(), 401, "bad key")
     with pytest.raises(RunError):
         compare(seeds=1)
     provider.intercept = None
     finished = compare(seeds=1)
-    assert sum(bool(seen.tokens) for seen in provider.seen) == 8 + 16
+    assert sum(bool(seen.tokens) for seen in provider.seen) == 2 * uninterrupted
     calls = len(provider.seen)
     assert compare(seeds=1) == finished
     assert len(provider.seen) == calls
@@ -130,4 +133,17 @@ def test_runs_that_each_chose_their_objective_are_kept(compare, configure, provi
         midas.Orchestrator(config, backend=in_process).run()
     calls = len(provider.seen)
     assert "judge" in compare(seeds=1, objective="auto").objective
+    assert len(provider.seen) == calls
+
+
+async def polite(search):
+    search.select(search.propose(search.start.draft.but(guidance=("Be polite.",))))
+
+
+def test_a_strategy_of_ones_own_is_compared_under_its_name(compare, provider):
+    comparison = compare(["few-shot", polite], seeds=1)
+    assert [line.runs for line in comparison.strategies] == [("few-shot-0",), ("polite-0",)]
+    calls = len(provider.seen)
+    with pytest.raises(InputError, match="no_such_module"):
+        compare(["midas", "no_such_module:search"])
     assert len(provider.seen) == calls
