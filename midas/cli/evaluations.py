@@ -2,9 +2,11 @@
 
 from midas.cli.output import aligned, printable
 from midas.deploy.evaluation import Against, Evaluation, Scored, Side
+from midas.evaluators.confusions import Confusion
 from midas.report.formats import counted, interval, score, signed
 
 _WORSE_ROWS_SHOWN = 5
+_MOST_LABELS = 8
 _VERDICTS = {
     "better": "Better than the other",
     "unclear": "No clear difference from the other",
@@ -16,8 +18,12 @@ def describe(found: Evaluation) -> str:
     against = found.against
     parts = [_scores(found), _flaws(found, "")]
     if against:
-        parts += [_changes(against), _flaws(against.other, "The other: "), _worse_rows(against)]
-        parts.append([_verdict(against, found.objective)])
+        parts += [_changes(against), _flaws(against.other, "The other: ")]
+    others = against.other.confusions if against else {}
+    for path, confusion in found.confusions.items():
+        parts.append(_confusion(path, confusion, others.get(path)))
+    if against:
+        parts += [_worse_rows(against), [_verdict(against, found.objective)]]
     parts.append([f"Spent: {found.usage}"])
     return printable("\n\n".join("\n".join(map(str.rstrip, part)) for part in parts if part))
 
@@ -53,6 +59,25 @@ def _changes(against: Against) -> list[str]:
         figures = [score(change.before), score(change.after), signed(change.gain)]
         table.append([_one_line(name, 40), *figures, interval(change.interval), change.verdict])
     return aligned(table)
+
+
+def _confusion(path: str, own: Confusion, other: Confusion | None) -> list[str]:
+    """Too many labels for a table give the commonest mistakes instead."""
+    sides = [other, own] if other else [own]
+
+    def cell(expected: str, given: str) -> str:
+        return "→".join(f"{side.count(expected, given):,}" for side in sides)
+
+    name, counts = _one_line(path or "Labels", 40), ", other→this" * bool(other)
+    expected = dict.fromkeys(label for side in reversed(sides) for label in side.expected)
+    given = expected | dict.fromkeys(label for side in sides for label in side.given)
+    if len(given) > _MOST_LABELS:
+        mistakes = own.mistakes[:_MOST_LABELS]
+        lines = [[f"{_one_line(a, 30)} as {_one_line(b, 30)}", cell(a, b)] for a, b, _ in mistakes]
+        return [f"{name}: the commonest mistakes{counts}", *aligned(lines)] if lines else []
+    table = [["", *(_one_line(label, 14) for label in given)]]
+    table += [[_one_line(row, 30), *(cell(row, column) for column in given)] for row in expected]
+    return [f"{name}: references down, outputs across{counts}", *aligned(table)]
 
 
 def _worse_rows(against: Against) -> list[str]:

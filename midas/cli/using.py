@@ -72,7 +72,8 @@ def _open(options: Namespace) -> Run:
 def _watching(stage: str) -> Iterator[Report]:
     def show(progress: BatchProgress) -> None:
         rows = f"{progress.rows:,} of {progress.total:,} rows"
-        display.show(stage, f"{rows}, {progress.failed:,} failed, {progress.usage}")
+        doing = progress.waiting or progress.usage
+        display.show(stage, f"{rows}, {progress.failed:,} failed, {doing}")
 
     try:
         with Display() as display:

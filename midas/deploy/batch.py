@@ -40,6 +40,8 @@ class BatchProgress:
     rows: int
     failed: int
     usage: Usage
+    waiting: str
+    """The outage or the pause that calls are waiting out, in words."""
 
 
 Report = Callable[[BatchProgress], None]
@@ -84,7 +86,7 @@ class Batch:
 
     async def progress(self) -> BatchProgress:
         status = or_stop(await self._mailboxes["dispatcher"].ask(GetStatus()))
-        return BatchProgress(self._total, self._rows, self._failed, status.usage)
+        return BatchProgress(self._total, self._rows, self._failed, status.usage, status.waiting)
 
     @asynccontextmanager
     async def reporting(self, report: Report | None) -> AsyncIterator[None]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from midas.config.models import EMBEDDED_PREFIX, ModelConfig, ModelsConfig, Role
-from midas.config.run import BudgetConfig, MetricSpec, RayConfig, validated
+from midas.config.data import DataConfig
+from midas.config.models import EMBEDDED_PREFIX, ModelConfig, ModelsConfig
+from midas.config.prompt import PromptFile, PromptSource
+from midas.config.run import BudgetConfig, RayConfig, validated
+from midas.data.columns import Columns
 from midas.deploy.batch import Batch, running_batch
-from midas.prompt.template import Prompt, with_placeholders
+from midas.deploy.scoring import Scoring
+from midas.prompt.binding import bind
+from midas.prompt.source import prompt_source, read_messages
+from midas.prompt.template import Prompt
 from midas.runtime.workers import JobSpec
 from midas.store.folder import JOURNAL, LOG, StoredRun
 
 Model = ModelConfig | dict[str, Any] | str
+GivenPrompt = PromptSource | Path
 
 _MODEL_NAME = re.compile(r"[\w.:/@+-]*\w", re.ASCII)
 
@@ -34,17 +41,24 @@ class Deployment:
 
     @cached_property
     def prompt(self) -> Prompt:
-        """Without its example pool, which would travel with every request."""
-        return self.given_prompt or Prompt(**self.run.result.prompt.model_dump())
+        return self.given_prompt or self.run.result.prompt.bare
 
     @property
     def model(self) -> ModelConfig:
         return self.models.of("generator")
 
-    def with_prompt(self, text: str) -> Self:
-        template = with_placeholders(text, context=bool(self.run.config.data.context))
-        prompt = Prompt(template=template, answer_tag=self.prompt.answer_tag)
-        return replace(self, given_prompt=prompt)
+    def with_prompt(self, source: GivenPrompt, data: DataConfig) -> Self:
+        """Its variables name columns of `data`. The run's merge tags and answer tag hold."""
+        messages = read_messages(PromptFile(file=source) if isinstance(source, Path) else source)
+        text, winner = "\n".join(each["content"] for each in messages), self.run.result.prompt
+        bound = bind(
+            messages,
+            data,
+            Columns(data),
+            keep=[passage for passage in winner.keep if passage in text],
+            answer_tag=winner.answer_tag if f"<{winner.answer_tag}>" in text else None,
+        )
+        return replace(self, given_prompt=bound.prompt)
 
     def with_model(self, model: Model) -> Self:
         other = validated(ModelConfig, {"model": model} if isinstance(model, str) else model)
@@ -53,7 +67,7 @@ class Deployment:
         models = own if other.model == own.of("generator").model else self.models
         return replace(self, models=models.with_generator(other))
 
-    def rival(self, other: "Deployment | Path | Model") -> "Deployment":
+    def rival(self, other: "Deployment | GivenPrompt | Model", data: DataConfig) -> "Deployment":
         """Another run with its own model; or this with another prompt, or another model."""
         # `Path.is_dir` raises for a text as long as a prompt.
         if isinstance(other, str | Path) and os.path.isdir(other):  # noqa: PTH112
@@ -64,9 +78,9 @@ class Deployment:
             return replace(
                 self, run=other.run, models=models, scored_by=self.run, given_prompt=None
             )
-        if isinstance(other, Path) or (isinstance(other, str) and not _names_a_model(other)):
-            return self.with_prompt(str(other))
-        return self.with_model(other)
+        if isinstance(other, dict | ModelConfig) or (isinstance(other, str) and _is_model(other)):
+            return self.with_model(other)
+        return self.with_prompt(other, data)
 
     async def check(self) -> None:
         """Refuse a model that has no provider, key or needed price, without calling it."""
@@ -79,33 +93,43 @@ class Deployment:
         rows: int,
         *,
         journal: Path | None = None,
-        metrics: Mapping[str, MetricSpec] | None = None,
+        scoring: Scoring | None = None,
         after: Batch | None = None,
     ) -> AsyncIterator[Batch]:
         """Without a `journal`, the answers are forgotten when the block ends."""
         with TemporaryDirectory(prefix="midas-") as scratch:
-            spec = self._spec(journal or Path(scratch, JOURNAL), Path(scratch, LOG), metrics or {})
+            spec = self._spec(journal or Path(scratch, JOURNAL), Path(scratch, LOG), scoring)
             async with running_batch(spec, rows, after) as batch:
                 yield batch
 
-    def _spec(self, journal: Path, log: Path, metrics: Mapping[str, MetricSpec]) -> JobSpec:
-        setup, scoring = self.run.setup, self.scored_by or self.run
-        roles: tuple[Role, ...] = ("generator", "scorer") if "judge" in metrics else ("generator",)
-        return JobSpec(
+    def _spec(self, journal: Path, log: Path, scoring: Scoring | None) -> JobSpec:
+        pool = self.prompt.examples.pool
+        spec = JobSpec(
             models=self.models,
-            roles=roles,
-            max_tokens=self.model.max_tokens or setup.max_tokens,
-            examples=setup.splits.examples,
+            roles=("generator",),
+            max_tokens=self.model.max_tokens or self.run.setup.max_tokens,
+            pools={pool: self.run.state.pools[pool]},
             journal=journal.resolve(),
             log=log,
             budget=self.budget,
             ray=self.ray,
-            policy=scoring.state.policy,
-            metrics=metrics,
-            judge=scoring.config.judge,
-            neural=scoring.setup.neural,
+        )
+        if scoring is None:
+            return spec
+        run = self.scored_by or self.run
+        guide = run.setup.policy.block()
+        return replace(
+            spec,
+            roles=("generator", "scorer") if "judge" in scoring.metrics else spec.roles,
+            policy=run.setup.policy,
+            metrics=scoring.metrics,
+            judge=run.config.judge.model_copy(update={"guide": guide}),
+            neural=run.setup.neural,
+            fields=scoring.fields,
+            instructions=run.setup.instructions,
         )
 
 
-def _names_a_model(text: str) -> bool:
-    return text.startswith(EMBEDDED_PREFIX) or bool(_MODEL_NAME.fullmatch(text))
+def _is_model(text: str) -> bool:
+    is_file = isinstance(prompt_source(text), PromptFile)
+    return text.startswith(EMBEDDED_PREFIX) or (not is_file and bool(_MODEL_NAME.fullmatch(text)))

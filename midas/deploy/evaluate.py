@@ -23,6 +23,7 @@ from midas.errors import InputError, RunError
 from midas.evaluators.messages import Evaluate, Outcome
 from midas.llm.calls import Usage
 from midas.mailbox import Failure
+from midas.prompt.template import Prompt
 from midas.rows import Row
 from midas.store.folder import JOURNAL, remove_journal
 from midas.style.policy import Policy
@@ -41,8 +42,10 @@ async def evaluate_prompt(
     sides = [own, rival] if rival else [own]
     destination = Destination(out, selection.data.source) if out else None
     with ExitStack() as stack:
-        sample = stack.enter_context(sample_of(sides, selection))
-        scoring.check_thresholds(sample.rows())
+        sample = stack.enter_context(
+            sample_of(sides, selection, whole_rows=scoring.reads_whole_rows)
+        )
+        scoring = scoring.settled_on(sample.rows())
         if rival:
             await rival.check()
         if destination:
@@ -107,10 +110,12 @@ async def _score_sides(
     batch: Batch | None = None
     for at, (side, card) in enumerate(zip(sides, cards, strict=True)):
         opening = side.batch(
-            len(sample) * len(sides), journal=journal, metrics=scoring.metrics, after=batch
+            len(sample) * len(sides), journal=journal, scoring=scoring, after=batch
         )
         async with opening as batch, batch.reporting(report):
-            work = partial(_evaluate, batch, side, tuple(scoring.metrics))
+            # Two servers may give one name to different models, so they share no answer.
+            server = side.model.endpoint if side.model.endpoint != sides[0].model.endpoint else ""
+            work = partial(_evaluate, batch, side.prompt, tuple(scoring.metrics), server)
             async with aclosing(in_order(sample.rows(at), work, batch.slots)) as outcomes:
                 async for row, outcome in outcomes:
                     card.add(row.id, outcome)
@@ -127,9 +132,9 @@ async def _score_sides(
 
 
 async def _evaluate(
-    batch: Batch, side: Deployment, metrics: tuple[str, ...], row: Row
+    batch: Batch, prompt: Prompt, metrics: tuple[str, ...], sample: str, row: Row
 ) -> Outcome | Failure:
-    request = Evaluate(prompt=side.prompt, row=row, metrics=metrics, phase="final")
+    request = Evaluate(prompt=prompt, row=row, metrics=metrics, phase="final", sample=sample)
     return await batch.ask("evaluator", request)
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import computed_field
 
+from midas.evaluators.confusions import Confusion
 from midas.frozen import Frozen
 from midas.llm.calls import Usage
 from midas.verdict.statistics import Comparison, Interval
@@ -24,6 +25,8 @@ class Side(Scored):
     cut_off: int
     carried_over: int
     """Outputs with a name or number from an example that their own input lacks."""
+    confusions: dict[str, Confusion]
+    """By the path of each label, or under "" where the whole answer is one."""
 
 
 class Change(Comparison):

@@ -1,13 +1,15 @@
 """The winning prompt's output for a row, held against the house rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from midas.agents.messages import Generate, Generated, Repair
-from midas.data.cells import plain, readable
+from midas.config.data import DataConfig
+from midas.config.run import validated
 from midas.deploy.batch import Batch, in_order
 from midas.deploy.deployment import Deployment
+from midas.deploy.new_data import rows_of
 from midas.errors import InputError
 from midas.evaluators.messages import Outcome
 from midas.mailbox import Failure
@@ -73,18 +75,15 @@ def checked(reply: Generated | Outcome | Failure, row: Row, policy: Policy) -> O
 async def write_texts(
     deployment: Deployment, texts: Iterable[Any], contexts: Iterable[Any] | None, *, repair: bool
 ) -> list[Output]:
-    if isinstance(texts, str) or isinstance(contexts, str):
-        raise InputError("write_many takes lists of texts; for one text, use write")
-    inputs = _as_cells(texts)
-    passages = [""] * len(inputs) if contexts is None else _as_cells(contexts)
+    if isinstance(texts, str | Mapping) or isinstance(contexts, str):
+        raise InputError("write_many takes lists of texts or rows; for one text, use write")
+    # A data frame would give its columns' names.
+    given: Any = validated(DataConfig, {"rows": texts}).rows if hasattr(texts, "columns") else texts
+    inputs = list(given)
+    passages = [""] * len(inputs) if contexts is None else list(contexts)
     if len(passages) != len(inputs):
         raise InputError(f"{len(inputs)} texts have {len(passages)} contexts: give one for each")
-    rows = [Row(id=at, input=text, context=passages[at]) for at, text in enumerate(inputs)]
+    rows = rows_of(deployment.run, zip(inputs, passages, strict=True))
     async with deployment.batch(len(rows)) as batch:
         writer = OutputWriter(deployment, batch, repair=repair)
         return [output async for _, output in in_order(rows, writer.write, batch.slots)]
-
-
-def _as_cells(texts: Iterable[Any]) -> list[str]:
-    """Read as a table's cells are, so that a text makes the same request either way."""
-    return [readable(plain(text)) for text in texts]

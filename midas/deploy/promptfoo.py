@@ -2,50 +2,53 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 import yaml
 
 from midas.config.models import ModelConfig
-from midas.deploy.blanks import Blanks
+from midas.deploy.promptfoo_providers import promptfoo_provider
+from midas.prompt.exporting import StaticPrompt
+from midas.prompt.pool import ReadyPrompt
 from midas.result import Generation
 
-_PROVIDERS = {
-    "openai": "openai:chat",
-    "hosted_vllm": "openai:chat",
-    "local": "openai:chat",
-    "anthropic": "anthropic:messages",
-    "ollama_chat": "ollama:chat",
-    "gemini": "google",
-}
-# Promptfoo cannot load the embedded model, so the config expects a server for it.
-_LOCAL_SERVER = "http://127.0.0.1:8000/v1"
 _NUNJUCKS_TAG = re.compile(r"\{[{%#]|#\}|\{\Z")
 
 
-def promptfoo_config(blanks: Blanks, model: ModelConfig, generation: Generation) -> str:
-    messages = blanks.spelled(lambda name: f"{{{{{name}}}}}", _as_nunjucks)
-    settings = {
-        "temperature": generation.temperature,
-        "max_tokens": generation.max_tokens,
-        "apiBaseUrl": _LOCAL_SERVER if model.embedded else model.api_base,
-        "apiKeyEnvar": model.api_key_env,
-    } | model.params
-    given = {key: value for key, value in settings.items() if value is not None}
-    label = f"midas-{blanks.prompt.id}"
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def promptfoo_config(
+    prompt: ReadyPrompt, model: ModelConfig, generation: Generation
+) -> tuple[str, list[str]]:
+    """The YAML, and notes on what it cannot say."""
+    static = StaticPrompt(prompt)
+    names = _identifiers(static.placeholders)
+    messages = static.spelled(lambda name: f"{{{{{names[name]}}}}}", _as_nunjucks)
+    provider, notes = promptfoo_provider(model, generation)
+    label = f"midas-{prompt.id}"
+    # Promptfoo takes a single line with a slash, a backslash or a star for a file pattern.
+    raw = json.dumps(messages, ensure_ascii=False, indent=2)
     config = {
         "description": label,
-        "prompts": [{"label": label, "raw": json.dumps(messages, ensure_ascii=False)}],
-        "providers": [{"id": _provider_id(model.model), "config": given}],
-        "tests": [{"vars": {name: f"Put the {name} here." for name in blanks.names}}],
+        "prompts": [{"label": label, "raw": raw}],
+        "providers": [provider],
+        "tests": [{"vars": {names[name]: f"Put the {name} here." for name in names}}],
     }
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True).rstrip()
+    return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True).rstrip(), notes
 
 
-def _provider_id(model: str) -> str:
-    provider, _, name = model.partition("/")
-    if not name:
-        provider, name = "anthropic" if model.startswith("claude") else "openai", model
-    return f"{_PROVIDERS.get(provider, provider)}:{name}"
+def _identifiers(names: Iterable[str]) -> dict[str, str]:
+    """Nunjucks has no variable with a space or a dash, and reads a dot as a step into an object."""
+    found: dict[str, str] = {}
+    for name in names:
+        identifier = re.sub(r"\W|^(?=\d)", "_", name)
+        while identifier in found.values():
+            identifier += "_"
+        found[name] = identifier
+    return found
 
 
 def _as_nunjucks(text: str) -> str:

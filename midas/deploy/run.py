@@ -1,6 +1,6 @@
 """`Run`: a run's folder, used from Python."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +8,11 @@ from midas.config.data import DataConfig
 from midas.config.run import BudgetConfig, MetricSpec, RayConfig, validated
 from midas.deploy.apply import Applied, apply_to_file
 from midas.deploy.batch import Report
-from midas.deploy.deployment import Deployment, Model
+from midas.deploy.deployment import Deployment, GivenPrompt, Model
 from midas.deploy.evaluate import evaluate_prompt
 from midas.deploy.evaluation import Evaluation
 from midas.deploy.export import Export, ExportFormat, export_run
-from midas.deploy.new_data import Data, check_style, read_like
+from midas.deploy.new_data import Data, check_style, read_like, with_variables
 from midas.deploy.outputs import NO_INPUT, Output, write_texts
 from midas.deploy.sample import Selection
 from midas.deploy.scoring import Scoring, Thresholds
@@ -22,6 +22,9 @@ from midas.runtime.blocking import run_blocking
 from midas.store.folder import StoredRun, write_report
 from midas.style.drift import Drift
 from midas.style.policy import Policy
+
+Given = str | Mapping[str, Any]
+"""One text, or a row with the columns of the run's own."""
 
 
 class Run:
@@ -56,24 +59,47 @@ class Run:
         """Another table, read as the run's own was, but for the settings in `columns`."""
         return read_like(self._stored, source, **columns)
 
-    def write(self, text: str, context: str = "", *, repair: bool = False) -> str:
-        """The output for one text. This starts no Ray."""
-        return run_blocking(self.awrite(text, context, repair=repair))
+    def write(
+        self,
+        text: Given | None = None,
+        context: str = "",
+        *,
+        repair: bool = False,
+        **variables: Any,
+    ) -> str:
+        """The output for one text, or for a row as a dict or by name. This starts no Ray."""
+        return run_blocking(self.awrite(text, context, repair=repair, **variables))
 
-    async def awrite(self, text: str, context: str = "", *, repair: bool = False) -> str:
-        (output,) = await self.awrite_many([text], [context], repair=repair)
+    async def awrite(
+        self,
+        text: Given | None = None,
+        context: str = "",
+        *,
+        repair: bool = False,
+        **variables: Any,
+    ) -> str:
+        given = with_variables(self.result.prompt, text, variables) if variables else text
+        (output,) = await self.awrite_many([given], [context], repair=repair)
         if output.error:
             raise (InputError if output.error == NO_INPUT else RunError)(output.error)
         return output.text
 
     def write_many(
-        self, texts: Iterable[str], contexts: Iterable[str] | None = None, *, repair: bool = False
+        self,
+        texts: Iterable[Given | None],
+        contexts: Iterable[Given | None] | None = None,
+        *,
+        repair: bool = False,
     ) -> list[Output]:
-        """An `Output` for each text, in order. One that failed says why."""
+        """An `Output` for each text or row, in order. One that failed says why."""
         return run_blocking(self.awrite_many(texts, contexts, repair=repair))
 
     async def awrite_many(
-        self, texts: Iterable[str], contexts: Iterable[str] | None = None, *, repair: bool = False
+        self,
+        texts: Iterable[Given | None],
+        contexts: Iterable[Given | None] | None = None,
+        *,
+        repair: bool = False,
     ) -> list[Output]:
         return await write_texts(self._deployment, texts, contexts, repair=repair)
 
@@ -108,8 +134,8 @@ class Run:
         self,
         data: Data,
         *,
-        prompt: str | None = None,
-        against: "Run | Path | Model | None" = None,
+        prompt: GivenPrompt | None = None,
+        against: "Run | GivenPrompt | Model | None" = None,
         metrics: Sequence[MetricSpec] = (),
         fail_under: Thresholds | None = None,
         by: str | None = None,
@@ -122,12 +148,13 @@ class Run:
 
         `against` is a run, a prompt or a model. After a stop, the same call goes on.
         """
-        own = self._deployment if prompt is None else self._deployment.with_prompt(prompt)
+        table, own = self.data(data), self._deployment
+        own = own if prompt is None else own.with_prompt(prompt, table)
         given = against._deployment if isinstance(against, Run) else against
         return await evaluate_prompt(
             own,
-            None if given is None else own.rival(given),
-            Selection(self.data(data), by, include_learned),
+            None if given is None else own.rival(given, table),
+            Selection(table, by, include_learned),
             Scoring.of(self._stored, metrics, fail_under),
             out=None if out is None else Path(out),
             overwrite=overwrite,

@@ -10,6 +10,7 @@ from midas.deploy.sample import Sample
 from midas.deploy.scoring import Scoring
 from midas.deploy.snapshot import Spool
 from midas.errors import RunError
+from midas.evaluators.confusions import confusions
 from midas.evaluators.messages import Outcome
 from midas.mailbox import Failure
 from midas.verdict.statistics import Interval, RowScores, compare_rows, mean_interval, paired
@@ -43,12 +44,15 @@ class Scorecard:
         self.outcomes.close()
 
     def side(self) -> Side:
+        outcomes = zip(self._sample.rows(), self.outcomes, strict=True)
+        answered = ((row, each.output) for row, each in outcomes if isinstance(each, Outcome))
         return Side(
             **dict(self._scored(self._sample.groups)),
             model=self._model,
             failed_rows=len(self.failures),
             cut_off=self._cut_off,
             carried_over=self._carried_over,
+            confusions=confusions(answered, self._scoring.fields),
         )
 
     def breakdown(self) -> dict[str, Scored]:

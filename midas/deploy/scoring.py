@@ -1,13 +1,15 @@
 """What an evaluation measures, and the least that it accepts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from midas.config.metrics import FieldsConfig
 from midas.config.run import MetricSpec
 from midas.errors import InputError, suggest
 from midas.evaluators.messages import Outcome
-from midas.evaluators.metrics.registry import NAMES
+from midas.evaluators.metrics.field_kinds import settle_fields
+from midas.evaluators.metrics.registry import NAMES, needs_reference, wants_row
 from midas.evaluators.objective import Objective
 from midas.rows import Row
 from midas.store import settings
@@ -22,6 +24,7 @@ class Scoring:
     objective: Objective
     metrics: dict[str, MetricSpec]
     thresholds: dict[str, float]
+    fields: FieldsConfig
 
     @classmethod
     def of(
@@ -32,18 +35,34 @@ class Scoring:
         thresholds = _by_name(fail_under, objective.name)
         gated = {name.partition(".")[0] for name in thresholds}
         added = settings.metrics_by_name([name for name in NAMES if name in gated])
-        return cls(objective, named | added, thresholds)
+        return cls(objective, named | added, thresholds, run.setup.fields)
 
     def scores(self, outcome: Outcome) -> dict[str, float]:
         return {self.objective.name: self.objective.of(outcome)} | outcome.scores
 
-    def check_thresholds(self, rows: Iterable[Row]) -> None:
-        """Refuse a name that these rows will get no score for."""
-        names = [self.objective.name, *self.metrics]
+    @property
+    def reads_whole_rows(self) -> bool:
+        return any(map(wants_row, self.metrics.values()))
+
+    def settled_on(self, rows: Iterable[Row]) -> Self:
+        """Refuses a metric or a threshold that these rows would get no score for."""
+        references = [row.reference for row in rows if row.references]
+        metrics = self.metrics
+        if not references:
+            metrics = {name: each for name, each in metrics.items() if not needs_reference(each)}
+        for name in (*self.objective.weights, *self.thresholds):
+            if name in self.metrics and name not in metrics:
+                raise InputError(f"the metric '{name}' needs references: name their column")
+        fields = self.fields
+        if not fields.weights and (not fields.kinds or "fields" in metrics):
+            fields = settle_fields(FieldsConfig(), references, required="fields" in metrics)
+        names = [self.objective.name, *metrics, *(f"fields.{key}" for key in fields.weights)]
         for name in self.thresholds:
             if name not in names:
-                remedy = suggest(name, dict.fromkeys([*names, *NAMES]))
+                known = [each for each in names if each.endswith(f".{name}")] or [*names, *NAMES]
+                remedy = suggest(name, dict.fromkeys(known))
                 raise InputError(f"--fail-under names no metric or field '{name}'; {remedy}")
+        return replace(self, metrics=metrics, fields=fields)
 
 
 def _given_metrics(metrics: Sequence[MetricSpec]) -> tuple[Objective, dict[str, MetricSpec]]:
@@ -52,7 +71,7 @@ def _given_metrics(metrics: Sequence[MetricSpec]) -> tuple[Objective, dict[str, 
 
 
 def _own_metrics(run: StoredRun) -> tuple[Objective, dict[str, MetricSpec]]:
-    objective = run.state.status.objective or Objective(weights={"rouge1": 1})
+    objective = run.state.objective or Objective(weights={"rouge1": 1})
     own = [*settings.objective_specs(run.config), *run.config.metrics]
     try:
         named = settings.metrics_by_name([*own, *settings.REPORTED_METRICS])

@@ -34,7 +34,7 @@ class Evaluator(Responder):
     async def _evaluate(self, request: Evaluate) -> Outcome | Failure:
         row = request.row
         generated = await self._generator.ask(
-            Generate(prompt=request.prompt, row=row, phase=request.phase)
+            Generate(prompt=request.prompt, row=row, phase=request.phase, sample=request.sample)
         )
         if isinstance(generated, Failure):
             return generated

@@ -33,6 +33,8 @@ class Evaluate(Request[Outcome]):
     row: Row
     metrics: tuple[str, ...]
     phase: Phase = "search"
+    sample: str = ""
+    """Tells apart requests that must not share an output."""
 
 
 class Measure(Request[Score | None]):

@@ -4,7 +4,7 @@ import ast
 import inspect
 import pprint
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from midas import text
@@ -35,22 +35,25 @@ def output(reply):
 '''
 
 
+def blank(name: str) -> str:
+    return f"\ue000{name}\ue000"
+
+
 class StaticPrompt:
     """The messages of a prompt that retrieves nothing, with blanks where a row's texts go."""
 
-    def __init__(self, prompt: ReadyPrompt) -> None:
-        blanks = {
-            name: f"\ue000{name}\ue000" for name in ("input", "context", *prompt.variables.values())
-        }
+    def __init__(self, prompt: ReadyPrompt, shown: Sequence[Row] = ()) -> None:
+        """`shown` replaces the prompt's own examples, and may have blanks too."""
+        blanks = {name: blank(name) for name in ("input", "context", *prompt.variables.values())}
         row = Row(id=0, input=blanks["input"], context=blanks["context"], variables=blanks)
-        self._marked = prompt.request(row, prompt.pool.pick(prompt.examples, ""))
+        self._marked = prompt.request(row, shown or prompt.pool.pick(prompt.examples, ""))
         marked = joined(self._marked)
         spellings = {name: spelling for spelling, name in reversed(prompt.variables.items())}
         self.placeholders: dict[str, str] = {}
         """The user's spelling of each variable, lengthened if the prompt's own text has that."""
         for name in _BLANK.findall(marked):
-            longer = name
-            while (spelling := spellings[name].replace(name, longer)) in marked:
+            longer, usual = name, spellings.get(name, f"{{{name}}}")
+            while (spelling := usual.replace(name, longer)) in marked:
                 longer += "_"
             self.placeholders[name] = spelling
 
@@ -63,13 +66,13 @@ class StaticPrompt:
         return joined(self.messages)
 
     def spelled(
-        self, blank: Callable[[str], str], literal: Callable[[str], str] = str
+        self, variable: Callable[[str], str], literal: Callable[[str], str] = str
     ) -> list[Message]:
         """The messages in a template language: how it writes a blank, and how plain text."""
 
         def spell(content: str) -> str:
             parts = enumerate(_BLANK.split(content))
-            return "".join(blank(part) if at % 2 else literal(part) for at, part in parts)
+            return "".join(variable(part) if at % 2 else literal(part) for at, part in parts)
 
         return [message | {"content": spell(message["content"])} for message in self._marked]
 

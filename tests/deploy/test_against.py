@@ -53,8 +53,11 @@ def test_a_row_that_the_judge_fails_counts_against_neither(run, provider):
 
 def test_a_side_that_answers_nothing_gives_no_verdict(run, provider):
     provider.intercept = refusing(by_other)
+    found = run.evaluate(NEW[:3], against="openai/other")
+    assert (found.rows, found.against, found.passed) == (3, None, False)
+    provider.intercept = refusing(lambda seen: by_other(seen) and "Case" in seen.text)
     with pytest.raises(RunError, match="no row could be scored on the other side"):
-        run.evaluate(NEW[:3], against="openai/other")
+        run.evaluate(NEW[3:6], against="openai/other")
 
 
 def test_another_run_brings_its_model_and_columns_and_neither_is_scored_on_what_it_learned(
@@ -78,7 +81,7 @@ def test_another_run_brings_its_model_and_columns_and_neither_is_scored_on_what_
 
 def test_the_runs_own_model_is_found_where_the_run_found_it(folder):
     moved = Run(folder, model={"model": "hosted_vllm/new", "api_base": "http://127.0.0.1:9/v1"})
-    rival = moved._deployment.rival("openai/simulated")
+    rival = moved._deployment.rival("openai/simulated", moved.data(NEW))
     assert rival.model == Run(folder)._deployment.model
 
 

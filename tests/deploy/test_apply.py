@@ -49,8 +49,9 @@ def test_every_format_keeps_all_columns_and_rows_in_order(run, provider, tmp_pat
     assert beside(out) == {stem + suffix for stem in ("new", "done") for suffix in SUFFIXES}
 
 
-def test_failed_rows_are_marked_and_only_they_are_paid_for_again(run, provider, out):
-    provider.intercept = refusing(lambda seen: "Case 503" in seen.text)
+def test_failed_rows_are_marked_and_only_they_are_paid_for_again(folder, provider, out):
+    run = Run(folder, model={"retries": 0})
+    provider.intercept = refusing(lambda seen: "Case 503" in seen.text, 500, "a bad moment")
     applied = run.apply(NEW, out)
     assert (applied.failed, applied.resumable) == (1, True)
     assert [bool(each["error"]) for each in read(out)] == [at == 3 for at in range(12)]
@@ -84,8 +85,9 @@ def test_a_cap_on_minutes_stops_it(folder, provider, out):
     assert not provider.seen
 
 
-def test_an_attempt_that_gets_nowhere_leaves_the_earlier_file(run, provider, out):
-    provider.intercept = refusing(lambda seen: "Case 500" in seen.text)
+def test_an_attempt_that_gets_nowhere_leaves_the_earlier_file(folder, provider, out):
+    run = Run(folder, model={"retries": 0})
+    provider.intercept = refusing(lambda seen: "Case 500" in seen.text, 500, "a bad moment")
     run.apply(NEW, out)
     earlier = out.read_bytes()
     provider.intercept = refusing(bool, 401, "bad key")

@@ -121,7 +121,8 @@ def test_json_and_promptfoo_give_the_requests_that_were_evaluated(configure, pro
             for message in json.loads(config["prompts"][0]["raw"])
         ]
     settings = {name: body[name] for name in ("max_tokens", "temperature", "top_p")}
-    settings["apiBaseUrl"] = f"{provider.url}/v1"
+    settings |= {"apiBaseUrl": f"{provider.url}/v1", "apiKey": "no-key"}
+    settings["max_completion_tokens"] = body["max_tokens"]
     assert config["providers"] == [{"id": "openai:chat:simulated", "config": settings}]
     says_so = "This export holds 2 of your data's rows, as examples." in run.export().notes
     assert says_so == (name != "none")
@@ -134,14 +135,15 @@ def test_json_says_enough_to_retrieve_the_examples_that_were_evaluated(configure
     document = json.loads(exported.text)
     for text, body in requests.items():
         assert request_of(document, rebuild(document, text)) == body
-    assert f"holds {len(document['examples']['pool'])} of your data's rows" in exported.notes[0]
+    assert f"holds {len(document['examples']['pool'])} of your data's rows" in exported.notes[1]
     assert document["scores"] == run.result.test.best
     assert document["self_contained"]["scores"] == run.result.test.seed
     assert "Case" not in json.dumps(document["self_contained"])
 
 
 def test_text_is_the_prompt_alone(run):
-    assert (run.export().text, run.export().notes) == (PERFECT.template, ())
+    assert run.export().text == PERFECT.template
+    assert run.export().notes == ("This prompt scored 100.0 on rouge1 in the test.",)
     assert run.export(without_examples=True) == run.export()
     with pytest.raises(InputError, match="did you mean 'json'"):
         run.export("jsonl")

@@ -7,7 +7,12 @@ from midas.cli.options.common import COLUMNS, Command, add_json, add_run
 
 def _export(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--format", choices=["text", "json", "promptfoo"], default="text", help="default: text")
+    add(
+        "--format",
+        choices=["text", "json", "promptfoo", "python"],
+        default="text",
+        help="text (default) and promptfoo give the best prompt that retrieves no examples",
+    )
     add("--without-examples", action="store_true", help="the best prompt that holds no rows")
 
 
@@ -16,7 +21,7 @@ COMMANDS: dict[str, Command] = {
         "Print the winning prompt for use without this package.",
         "reading.export",
         (add_run, _export),
-        "runs/subject --format json",
+        "runs/subject --format python",
     ),
     "report": ("Write RUN/report.html again.", "reading.report", (add_run,), "runs/subject"),
     "check": (
