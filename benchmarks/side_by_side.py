@@ -18,7 +18,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from benchmarks.backends import WORK_FOLDER, SimulatedModels
 from benchmarks.contest.contestant import GENERATOR_WINDOW
@@ -29,7 +29,7 @@ from benchmarks.contest.standings import by_task, standings
 from benchmarks.server import SLOTS, Server, add_real_options, add_simulated_options, real_models
 from benchmarks.simulation import VARIANTS, SimulatedTask
 from benchmarks.tasks import REAL_TASKS, SHORT_TASKS, real_task, simulated_task
-from midas.config.strategies import StrategyName
+from midas.config.strategies import BUILT_IN
 from midas.errors import InputError, MidasError, suggest
 
 _SYSTEMS = ["race", "midas", "crispo", *PEERS]
@@ -113,7 +113,7 @@ async def _finish(
 
 def _system(text: str) -> str:
     name, _, settings = text.partition(":")
-    known = (*get_args(StrategyName), *PEERS)
+    known = (*BUILT_IN, *PEERS)
     if name not in known:
         raise argparse.ArgumentTypeError(f"'{name}' is unknown; {suggest(name, known)}")
     return f"{name}:{json.dumps(json.loads(settings))}" if settings else name

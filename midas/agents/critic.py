@@ -144,11 +144,14 @@ class Critic(Responder):
                 self._template(templates.REWRITE_STATE),
                 room,
                 partial(write_cases, request.cases),
-                score=f"{request.score:.3g}",
+                score=_figure(request.score),
                 history=_write_history(
                     [*dict.fromkeys((*request.recent, request.best))], room // 5
                 ),
-                **{name: quote_prompt(text) for name, text in state},
+                system=quote_prompt(state.system),
+                template=quote_prompt(state.template),
+                task_type=_quoted(state.task_type, room // 16),
+                task_description=_quoted(state.task_description, room // 8),
             )
 
         def read(reply: Completion) -> ZeraState | None:
@@ -245,7 +248,7 @@ def _write_revision(request: Revise, template: str, task: str, room: int) -> str
         policy=policy and templates.POLICY.format(rules=policy),
         history=history and f"{templates.HISTORY}\n{history}",
         prompt=prompt,
-        score=f"{request.current.score:.3g}",
+        score=_figure(request.current.score),
         task=task,
     )
 
@@ -256,13 +259,17 @@ def _write_history(history: Sequence[Rated], room: int, *, best_whole: bool = Fa
     for rated in sorted(history, key=lambda rated: rated.score)[::-1]:
         is_whole = best_whole and not entries
         prompt = quote_prompt(rated.template) if is_whole else _quoted(rated.template, room // 2)
-        entry = f'<earlier_prompt score="{rated.score:.3g}">{prompt}</earlier_prompt>'
+        entry = f'<earlier_prompt score="{_figure(rated.score)}">{prompt}</earlier_prompt>'
         if rated.critique:
             entry += f"\nCritique: {_quoted(rated.critique, room // 4)}"
         if not is_whole and estimate_tokens("\n".join([*entries, entry])) > room:
             break
         entries.append(entry)
     return "\n".join(reversed(entries))
+
+
+def _figure(score: float) -> str:
+    return f"{score:.{1 if score > 2 else 3}f}"
 
 
 def _quoted(prompt: str, room: int) -> str:

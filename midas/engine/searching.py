@@ -54,7 +54,7 @@ class EngineSearch:
         critique: str = "",
         steps: Sequence[str] = (),
     ) -> Candidate:
-        prompt, parent = self.start.prompt.revised(draft), parent or self.start
+        prompt, parent = self._state.setup.start.revised(draft), parent or self.start
         return self._engine.enter(
             prompt, origin, parent=parent.id, critique=critique, steps=tuple(steps)
         )
@@ -113,7 +113,7 @@ class EngineSearch:
         return share * self._meter.allowance()
 
     def affords(self, draft: Draft) -> bool:
-        return self._meter.can_test(self.start.prompt.revised(draft))
+        return self._meter.can_test(self._state.setup.start.revised(draft))
 
     async def ask(self, step: str, request: Request[ReplyT]) -> ReplyT | None:
         return await self._engine.ask(step, request)

@@ -46,7 +46,8 @@ def own_seed(config: Config, rules: Sequence[str]) -> Seed:
     start = bound.prompt
     if not messages:
         return Seed(start, start, "\n".join(rules), bound.data, bound.notes)
-    return Seed(start.but(rules=(), keep=()), start, start.text, bound.data, bound.notes)
+    in_wording = tuple(passage for passage in start.keep if passage in start.draft.wording)
+    return Seed(start.but(rules=(), keep=in_wording), start, start.text, bound.data, bound.notes)
 
 
 def inherited_seed(

@@ -83,14 +83,15 @@ def test_blank_lines_in_a_prompt_reach_the_critic_unchanged():
 
 def oversized_requests(long):
     case = WorkedCase(row=row(input=long, reference=long, context=long), output=long, feedback=long)
-    rated = [Rated(template=long, score=score, critique=long) for score in range(10)]
-    shared = {"cases": (case,) * 10, "sample": "a"}
-    state = ZeraState(system=long, template=long, task_type=long, task_description=long)
+    rated = [Rated(template=long, score=score, critique=long) for score in range(9)]
+    rated.append(own := Rated(template="The prompt itself is never cut.", score=9, critique=long))
+    shared, text = {"cases": (case,) * 10, "sample": "a"}, own.template
+    state = ZeraState(system=text, template=text, task_type=long, task_description=long)
     return [
-        Revise(current=rated[0], history=rated, failed=(long,) * 5, policy=long, **shared),
-        Criticise(template=long, frozen_prompt=long, **shared),
-        Optimise(history=rated, placeholders=(), reasoning=True, frozen_prompt=long, **shared),
-        RewriteState(state=state, score=1, recent=rated[:4], best=rated[9], **shared),
+        Revise(current=own, history=rated, policy=long, **shared),
+        Criticise(template=text, frozen_prompt=text, **shared),
+        Optimise(history=rated, placeholders=(), reasoning=True, frozen_prompt=text, **shared),
+        RewriteState(state=state, score=1, recent=rated[:4], best=rated[8], **shared),
     ]
 
 
@@ -103,7 +104,7 @@ def test_every_request_fits_the_context_and_keeps_its_closing_instruction(window
         consult(calls, request, **roles)
     for call, text in zip(calls.made, calls.texts, strict=True):
         assert estimate_tokens(text) + call.max_tokens <= window
-        assert "<case>" in text and not text.endswith("[…]")
+        assert "<case>" in text and "itself is never cut." in text and not text.endswith("[…]")
 
 
 def test_a_request_that_the_server_finds_too_long_is_shortened():

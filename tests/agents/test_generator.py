@@ -2,6 +2,7 @@ import pytest
 
 from midas.agents.generator import Generator
 from midas.agents.messages import Generate, Repair
+from midas.prompt.pool import ExamplePool
 from midas.prompt.template import Examples, Prompt
 from tests.scripted import Calls, ask, cut_off, failure, row
 
@@ -10,7 +11,9 @@ PROMPT = Prompt(template="Summarise.\n\n{input}")
 
 def generate(calls, prompt=PROMPT, given=None, examples=(), **options):
     request = Generate(prompt=prompt, row=given or row(), **options)
-    return ask(Generator(calls, examples, max_tokens=50, temperature=0), request)
+    return ask(
+        Generator(calls, {"own": ExamplePool(examples)}, max_tokens=50, temperature=0), request
+    )
 
 
 def test_it_sends_the_filled_prompt_and_never_the_reference():
@@ -29,12 +32,20 @@ def test_a_reply_cut_off_after_its_answer_is_a_whole_output(reply, unfinished):
     assert generated.cut_off == unfinished
 
 
-def test_an_input_that_cannot_fit_is_refused_and_one_that_may_is_sent_whole():
-    calls = Calls("Done.", window=100)
-    assert generate(calls, given=row(input="word " * 200)).kind == "too_long"
-    assert calls.made == []
-    generate(calls, given=row(input="longwinded " * 90))
-    assert calls.texts[0].count("longwinded") == 90
+@pytest.mark.parametrize(
+    "given", [row(input="the  printer is BROKEN."), row(input="Else", group="a")]
+)
+def test_the_search_shows_no_row_a_fixed_example_that_is_its_own_or_its_groups(given):
+    calls, prompt = Calls("Done."), PROMPT.but(examples=Examples(mode="fixed", k=2))
+    generate(calls, prompt, given, [row(1, reference="OWN", group="a"), row(2, "Toner", "OTHER")])
+    assert [m["content"] for m in calls.made[0].messages if m["role"] == "assistant"] == ["OTHER"]
+
+
+@pytest.mark.parametrize(("mode", "fixed"), [("none", 0), ("fixed", 3), ("similar", 1)])
+def test_it_says_how_many_messages_every_row_shares(mode, fixed):
+    calls = Calls("Done.")
+    generate(calls, PROMPT.but(examples=Examples(mode=mode, k=1)), examples=[row(1, "Toner")])
+    assert calls.made[0].fixed_messages == fixed
 
 
 def test_a_failure_is_passed_on():

@@ -19,12 +19,12 @@ def is_merge(text):
     return "<case>" not in text
 
 
-def test_a_small_holdout_takes_one_call_that_shows_known_rules_and_feedback():
+def test_a_small_holdout_takes_one_call_that_shows_known_rules():
     calls = Calls("1. Name the fault.\n2. Be calm.")
-    rules = induce(calls, (row(feedback="too vague"),), Policy(static=("No dates.",)))
+    rules = induce(calls, (row(),), Policy(static=("No dates.",)))
     assert rules.kept == ("Name the fault.", "Be calm.")
     (text,) = calls.texts
-    assert "No dates." in text and "too vague" in text
+    assert "No dates." in text
 
 
 def test_a_known_rule_that_the_model_repeats_is_not_learned():

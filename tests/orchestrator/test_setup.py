@@ -51,7 +51,7 @@ def test_a_run_that_starts_from_another_takes_its_winner_and_tests_on_unlearned_
     result = Models().run(tmp_path)
     earlier = setup_of().splits
     later = setup_of({"rows": tickets(60)}, start_from=tmp_path, seed=1)
-    assert later.seed.template == result.prompt.template
+    assert later.seed.id == result.prompt.id
     assert later.policy.learned == ("Say which thing is affected.",)
     learned = {row.input for row in earlier.examples + earlier.dev}
     assert learned.isdisjoint(row.input for row in later.splits.test)

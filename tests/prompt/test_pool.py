@@ -23,10 +23,10 @@ def test_the_most_similar_example_comes_last():
 
 
 def test_fixed_examples_are_the_same_for_every_input():
-    assert picked("fixed", 2, "an invoice") == picked("fixed", 2, "a fire") == [2, 0]
+    assert picked("fixed", 2, "an invoice") == picked("fixed", 2, ROWS[0].input) == [2, 0]
 
 
-@pytest.mark.parametrize("mode", ["fixed", "similar", "fitting"])
+@pytest.mark.parametrize("mode", ["similar", "fitting"])
 def test_a_row_never_sees_itself_its_duplicate_or_its_group(mode):
     assert set(picked(mode, 9, ROWS[0].input)) == {2, 3, 4}
     assert set(picked(mode, 9, ROWS[0].input, "office")) == {3, 4}

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from midas.prompt.template import Examples, Prompt, with_placeholders
+from midas.prompt.template import Examples, Prompt
 from tests.scripted import row
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -23,28 +23,71 @@ SHOWN = [row(1, "first in", "first out"), row(2, "second in", "second out")]
 def test_every_other_brace_is_text(start, middle, end, input, context):
     prompt = Prompt(template=f"{start} {{context}} {middle} {{input}} {end}")
     content = f"{start} {context} {middle} {input} {end}"
-    assert prompt.messages(input, context, []) == [{"role": "user", "content": content}]
+    assert prompt.request(row(input=input, context=context)) == [
+        {"role": "user", "content": content}
+    ]
 
 
 @seeded
 @given(data, data, st.sampled_from(["Do it.\n\n{input}", "{examples}\n\n{input}"]))
 def test_braces_in_examples_are_text(asked, answered, template):
-    messages = Prompt(template=template).messages("THE ROW", "", [row(1, asked, answered)])
+    messages = Prompt(template=template).request(row(input="THE ROW"), [row(1, asked, answered)])
     text = "".join(message["content"] for message in messages)
     assert asked in text and answered in text and text.count("THE ROW") == 1
 
 
 @seeded
-@given(data, st.booleans())
-def test_any_text_becomes_a_template_with_just_the_placeholders_that_the_data_needs(text, context):
-    template = with_placeholders(text, context=context)
-    assert "{input}" in template and ("{context}" in template) == context
-    assert with_placeholders(template, context=context) == template
+@given(data, st.sampled_from(["", "Be kind."]))
+def test_no_rewrite_loses_a_variable_a_kept_passage_or_a_rule(text, system):
+    prompt = Prompt(
+        system=system,
+        template="Never refund.\n\n{{ body }} from {name}",
+        variables={"{{ body }}": "body", "{name}": "name"},
+        keep=("Never refund.",),
+        rules=("No dates.",),
+    )
+    revised = prompt.revised(prompt.draft.but(wording=text))
+    sent = revised.request(row(variables={"body": "THE BODY", "name": "THE NAME"}))
+    whole = "".join(message["content"] for message in sent)
+    assert all(
+        whole.count(each) == 1 for each in ("THE BODY", "THE NAME", "Never refund.", "No dates.")
+    )
+    assert sent[-1]["role"] == "user"
+
+
+def test_rules_join_the_system_message_and_leave_the_question_as_it_is():
+    prompt = Prompt(
+        system="Help.", template="Q: {input}", rules=("A.",), guidance=("Quote {input}.",)
+    )
+    assert prompt.request(row(input="x")) == [
+        {"role": "system", "content": "Help.\n\nHouse rules:\n1. A.\n2. Quote input."},
+        {"role": "user", "content": "Q: x"},
+    ]
+
+
+def test_a_rewrite_without_role_lines_keeps_the_users_roles():
+    prompt = Prompt(system="Help.", template="Q: {input}")
+    revised = prompt.revised(prompt.draft.but(wording="Be brief.\n\nText: {input}"))
+    assert (revised.system, revised.template) == ("Be brief.", "Text: {input}")
+
+
+def test_a_rows_earlier_turns_come_between_the_examples_and_its_question():
+    history = ({"role": "system", "content": "Mine."}, {"role": "user", "content": "Hi"})
+    sent = Prompt(system="Help.", template="{input}").request(
+        row(input="Q", history=history), SHOWN[:1]
+    )
+    assert [each["content"] for each in sent] == [
+        "Help.\n\nMine.",
+        "first in",
+        "first out",
+        "Hi",
+        "Q",
+    ]
 
 
 def test_examples_are_earlier_turns_after_the_instruction():
     prompt = Prompt(template="Be brief.\n\nText: {input}", examples=TWO, answer_tag="a")
-    assert [tuple(message.values()) for message in prompt.messages("mine", "", SHOWN)] == [
+    assert [tuple(message.values()) for message in prompt.request(row(input="mine"), SHOWN)] == [
         ("system", "Be brief."),
         ("user", "Text: first in"),
         ("assistant", "<a>first out</a>"),
@@ -55,14 +98,14 @@ def test_examples_are_earlier_turns_after_the_instruction():
 
 
 def test_examples_fill_their_placeholder_where_there_is_one():
-    (message,) = Prompt(template="{input}\n{examples}").messages("mine", "", SHOWN[:1])
+    (message,) = Prompt(template="{input}\n{examples}").request(row(input="mine"), SHOWN[:1])
     assert message["content"] == "mine\nInput: first in\nOutput: first out"
 
 
 def test_only_the_examples_inputs_are_cut():
     prompt = Prompt(template="{input}", examples=Examples(mode="fixed", k=1, input_tokens=10))
     long = "word " * 100
-    example, answer, question = prompt.messages(long, "", [row(1, long, long)])
+    example, answer, question = prompt.request(row(input=long), [row(1, long, long)])
     assert len(example["content"]) < 50
     assert answer["content"] == question["content"] == long
 
@@ -85,4 +128,6 @@ def test_the_answer_is_what_its_tag_holds_or_else_the_whole_reply(reply, answer)
 def test_each_change_gives_another_id():
     prompt = Prompt(template="{input}")
     changes = [{}, {"template": "a"}, {"system": "a"}, {"examples": TWO}, {"answer_tag": "a"}]
-    assert len({prompt.id, *(prompt.but(**change).id for change in changes)}) == len(changes)
+    changes += [{"rules": ["a"]}, {"keep": ["b"]}, {"examples": TWO.but(pool="earlier")}]
+    ids = {Prompt(**{"template": "{input}"} | change).id for change in changes}
+    assert prompt.id in ids and len(ids) == len(changes)

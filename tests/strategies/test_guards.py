@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
 
-from midas import Config
 from midas.agents.replies import quote_prompt
 from midas.prompt.template import Examples, Prompt
-from midas.strategies.guards import Guard, is_duplicate, overlong, repaired
+from midas.result import Candidate
+from midas.strategies.guards import Guard, rewritten
 from tests.scripted import row
 
 PARENT = Prompt(template="Summarise.\n\n{input}")
@@ -16,11 +14,8 @@ ROWS = [row(n, f"Printer {n} is broken.", f"Printer fault. {CLOSING}") for n in 
 ]
 
 
-def search(*prompts, **data):
-    return SimpleNamespace(
-        config=Config.parse({"data": {"path": "any.csv", **data}}),
-        candidates={prompt.id: SimpleNamespace(prompt=prompt) for prompt in prompts},
-    )
+def repaired(text, parent=PARENT):
+    return parent.revised(rewritten(Candidate(id="", prompt=parent, origin="seed"), text))
 
 
 def fault(text, allowed=""):
@@ -39,31 +34,32 @@ def fault(text, allowed=""):
     ],
 )
 def test_placeholders_are_repaired(proposed, template):
-    assert repaired(search(), proposed, PARENT).template == template
+    assert repaired(proposed).template == template
 
 
 def test_the_context_the_answer_tag_and_the_examples_are_kept():
-    parent = PARENT.but(answer_tag="answer", examples=Examples(mode="fixed", k=2))
-    prompt = repaired(search(context="passage"), "Answer.\n{examples}\nQ: {input}", parent)
+    parent = Prompt(
+        template="{context}\n{input}", answer_tag="answer", examples=Examples(mode="fixed", k=2)
+    )
+    prompt = repaired("Answer.\n{examples}\nQ: {input}", parent)
     assert prompt.template.startswith("Answer.\n{examples}\n{context}\n\nQ: {input}")
     assert "<answer>" in prompt.template and prompt.examples == parent.examples
 
 
 def test_a_prompts_own_tags_survive_the_critic():
     parent = Prompt(template="Plan in <thinking></thinking>.\n\n{input}")
-    prompt = repaired(search(), f"Be brief. {quote_prompt(parent.template)}", parent)
+    prompt = repaired(f"Be brief. {quote_prompt(parent.template)}", parent)
     assert prompt.template == f"Be brief. {parent.template}"
     assert fault(prompt.template, parent.template) is None
 
 
-def test_a_duplicate_differs_only_in_case_and_spacing():
-    assert is_duplicate(search(PARENT), Prompt(template="summarise. {input}"))
-    assert not is_duplicate(search(PARENT), PARENT.but(examples=Examples(mode="fixed", k=1)))
-
-
-def test_the_length_cap_leaves_room_to_work_on_a_long_seed():
-    assert overlong("word " * 100, 100, "short") == "it is longer than 100 tokens"
-    assert overlong("word " * 100, 100, "word " * 90) is None
+def test_a_copied_example_costs_a_rule_only_that_sentence():
+    sound = Guard(ROWS).sound_part
+    assert (
+        sound("Name the order. Such as order 88213. Be brief.", "", ROWS)
+        == "Name the order. Be brief."
+    )
+    assert sound("Always ask Odile. Be brief.", "", ROWS) == ""
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from midas.errors import RunError
 from midas.store.folder import StoredRun
-from tests.provider import SECRET_RULE, tickets
+from tests.provider import SECRET_RULE
 from tests.scripted import MODEL, Models, failure
 
 
@@ -48,29 +48,24 @@ def test_the_best_on_dev_wins_and_the_critic_sees_the_top_of_the_history(tmp_pat
     assert last.count("Critique: Flaw") == 2
 
 
-def test_the_policy_has_the_users_rules_the_sound_learned_ones_and_all_feedback(tmp_path):
-    rows = [row | {"why": ""} for row in tickets(40)]
-    for row, reason in zip(rows, ["No dates", "no  dates", "Name the part"], strict=False):
-        row["why"] = reason
+def test_the_policy_has_the_users_rules_and_the_sound_learned_ones(tmp_path):
     models = Models()
-    models.run(tmp_path, data={"rows": rows, "feedback": "why"}, rules=["Never guess."])
+    models.run(tmp_path, rules=["Never guess."])
     for text in (models.texts("critic")[0], (tmp_path / "policy.md").read_text()):
         assert "Never guess." in text and "Say which thing is affected." in text
-        assert text.lower().count("no dates") == text.count("Name the part") == 1
         assert "French" not in text
     (read,) = models.texts("patterns")
     assert all(row.input in read for row in StoredRun(tmp_path).setup.splits.holdout)
 
 
-def test_a_failed_row_is_left_out_of_its_prompts_score(tmp_path):
+def test_a_prompt_that_fails_on_many_rows_loses_to_one_that_answers_them(tmp_path):
     def reply(seen):
-        unlucky = seen.role == "generator" and re.search(r"Case \d*[05]:", seen.text)
-        return failure("transient") if unlucky and SECRET_RULE in seen.text else None
+        unlucky = seen.role == "generator" and re.search(r"Case \d*[0-6]:", seen.text)
+        return failure("refused") if unlucky and SECRET_RULE in seen.text else None
 
     result = Models(reply).run(tmp_path, midas={"iterations": 1, "candidates": 1})
-    assert result.candidates[1].score == result.test.best["rouge1"] == 100
-    assert result.test.rows + result.test.failed_rows == 14
-    assert result.failures["transient"] > result.test.failed_rows > 0
+    assert result.candidates[1].score == 100 and result.failures["refused"]
+    assert SECRET_RULE not in result.test.prompts["best"].prompt.text
 
 
 def test_no_critic_is_paid_when_the_inputs_do_not_fit(tmp_path):

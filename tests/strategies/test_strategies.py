@@ -11,6 +11,7 @@ from tests.scripted import Models, failure
 
 SEARCHES = ["midas", "crispo", "opro", "zera"]
 ALL = [*SEARCHES, "zero-shot", "few-shot"]
+KEPT, RULE = "Never promise a refund.", "Say no dates."
 
 
 def endless(strategy, **budget):
@@ -43,7 +44,7 @@ def test_test_rows_reach_no_request_before_the_final_test(strategy, tmp_path):
         if seen.role == "generator":
             *earlier_turns, asked = (message["content"] for message in seen.body["messages"])
             assert not any(row.input in "".join(earlier_turns) for row in splits.dev + splits.test)
-            assert not any(row.input in asked for row in splits.holdout)
+            assert strategy == "race" or not any(row.input in asked for row in splits.holdout)
 
 
 @pytest.mark.parametrize("strategy", SEARCHES)
@@ -63,7 +64,7 @@ def test_time_ends_it_early(strategy, tmp_path):
     assert (result.stopped_because, result.test.verdict) == ("the time was up", "better")
 
 
-@pytest.mark.parametrize("strategy", ALL)
+@pytest.mark.parametrize("strategy", [*ALL, "race"])
 def test_a_stopped_run_goes_on_to_the_same_result_and_pays_for_nothing_twice(strategy, tmp_path):
     whole = Models()
     expected = whole.run(tmp_path / "whole", strategy=strategy)
@@ -95,6 +96,48 @@ def test_a_critic_that_never_keeps_the_form_is_counted_and_leaves_the_seed(strat
     result = models.run(tmp_path, strategy=strategy)
     assert result.failures == {"unparsable": 1 if strategy == "zera" else 6}
     assert (len(result.candidates), result.test.verdict) == (1, "unclear")
+
+
+@pytest.mark.parametrize("strategy", [*ALL, "race"])
+def test_kept_passages_and_rules_are_in_every_request_but_the_baselines(strategy, tmp_path):
+    models, prompt = Models(), f"Summarise the case. {KEPT}"
+    suffix = {"metrics": ["rouge2"], "iterations": 1, "candidates": 1, "full": True}
+    result = models.run(
+        tmp_path, strategy=strategy, prompt=prompt, keep=[KEPT], rules=[RULE], suffix=suffix
+    )
+    test = StoredRun(tmp_path).setup.splits.test
+    baseline = {f"\n{prompt}\n\n{row.input}" for row in test}
+    assert baseline <= set(models.texts("generator"))
+    assert all(KEPT in text and RULE in text for text in set(models.texts("generator")) - baseline)
+    assert KEPT in result.prompt.text and RULE in result.prompt.text
+    lost = "Summarise the case." not in result.prompt.text
+    assert result.removed == ("Summarise the case.",) * lost
+    assert ('"Summarise the case."' in result.summary) == lost
+
+
+@pytest.mark.parametrize("strategy", [*SEARCHES, "race"])
+def test_a_long_prompt_reaches_the_critic_whole(strategy, tmp_path):
+    prompt = " ".join(f"Policy {n} says be kind." for n in range(400))
+    models = Models()
+    models.run(tmp_path, strategy=strategy, prompt=prompt)
+    assert prompt in models.texts("critic")[0]
+
+
+@pytest.mark.parametrize("strategy", [*SEARCHES, "race"])
+def test_no_decision_depends_on_a_metrics_scale(strategy, tmp_path):
+    def chosen(scale):
+        def overlap(output, reference):
+            return scale * len(set(output.split()) & set(reference.split())) / 16
+
+        result = Models().run(tmp_path / str(scale), strategy=strategy, objective=overlap)
+        return (
+            result.test.best["rouge1"],
+            len(result.candidates),
+            result.test.verdict,
+            result.usage.calls,
+        )
+
+    assert chosen(1) == chosen(64)
 
 
 def test_zero_shot_only_tests_the_seed(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from midas.config.strategies import SuffixConfig
 from midas.orchestrator.orchestrator import branch_for_suffix
 from midas.strategies.suffix import mean_rank_scores
-from tests.provider import SECRET_RULE, simulated_reply
+from tests.provider import SECRET_RULE, simulated_reply, tickets
 from tests.scripted import Models
 
 FROZEN = f"Use Subject: {SECRET_RULE}\n\n{{input}}"
@@ -92,3 +92,15 @@ def test_a_budget_is_shared_between_the_strategy_and_the_suffix(tmp_path):
 def test_mean_rank_ignores_the_metrics_scales():
     assert mean_rank_scores([[1, 900], [3, 200], [2, 100]]) == [50, 75, 25]
     assert mean_rank_scores([[5, 1], [5, 2]]) == pytest.approx([25, 75])
+
+
+def test_a_suffix_that_lowers_the_test_score_is_not_handed_back(tmp_path):
+    models, test = excitable_models("Stay calm.", "A", "B"), tickets(12, start=100)
+    usual = models.reply
+    models.reply = lambda seen: (
+        "Hm" if "calm" in seen.text and "Case 100" in seen.text else usual(seen)
+    )
+    result = models.run(tmp_path, data={"rows": tickets(40), "test": test}, suffix=SUFFIX)
+    assert "Stay calm." in result.test.prompts["best"].prompt.text
+    assert result.prompt.id == result.test.prompts["before_suffix"].prompt.id
+    assert "The suffix lowered a score" in result.summary

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from midas.agents.messages import Judge, Judgement, Write
+from midas.agents.messages import Judge, JudgeByPrinciples, Judgement, Write
 from midas.agents.scorer import is_read_whole
 from midas.errors import RunError
 from midas.evaluators import rule_check
@@ -33,15 +33,15 @@ async def settle_scoring(run: Context) -> Scoring:
         note = f"The budget is too small to pay a judge, so the objective is {metric}."
         return Scoring(objective=without_judge, notes=(note,))
     try:
-        check = await _check(run)
+        check = await _check(run, by_principles=not judge_wanted)
     except BudgetSpent:
         raise RunError("the budget ran out while checking the judge: raise it") from None
     if check.blind and judge_needed:
         other = f"objective: {metric}" if "judge" in asked else "another strategy"
         remedy = f", or {other}" if setup.has_references else ""
-        raise RunError(f"the {check.fault}: use a stronger models.scorer{remedy}")
+        raise RunError(f"the judge {check.fault}: use a stronger models.scorer{remedy}")
     if check.blind:
-        note = f"The {check.fault}, so the objective is {metric}."
+        note = f"The judge {check.fault}, so the objective is {metric}."
         return Scoring(objective=without_judge, judge_check=check, notes=(note,))
     notes = [f"The judge hardly notices {each}." for each in check.weaknesses] + _long_rows(run)
     weights = (asked or {"judge": 1}) if judge_wanted else without_judge.weights
@@ -54,11 +54,16 @@ async def settle_scoring(run: Context) -> Scoring:
     return Scoring(objective=Objective(weights=weights), judge_check=check, notes=tuple(notes))
 
 
-async def _check(run: Context) -> JudgeCheck:
+async def _check(run: Context, *, by_principles: bool) -> JudgeCheck:
+    """`by_principles` checks the judge as `zera` asks it, where the objective has no use for it."""
     engine, setup = run.engine, run.setup
 
     async def judge(request: Judge) -> Judgement | None:
-        return await engine.ask(f"control/{request.row.id}/{request.output}", request)
+        row, output = request.row, request.output
+        asked = (
+            JudgeByPrinciples(row=row, output=output, task="general") if by_principles else request
+        )
+        return await engine.ask(f"control/{row.id}/{output}", asked)
 
     if setup.has_references:
         return await check_judge(judge, setup.splits.train, setup.policy)

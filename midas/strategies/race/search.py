@@ -170,7 +170,9 @@ class _Race:
     async def _remove(self, sentences: Iterable[str]) -> None:
         """A sentence of the user's goes only where the rows show that this helps."""
         for sentence in sentences:
-            if not any(sentence in kept or kept in sentence for kept in self._leader.prompt.keep):
+            if not any(
+                sentence in kept or kept in sentence for kept in self._search.start.prompt.keep
+            ):
                 draft = variants.edited(self._leader.draft, [Edit(drop=(sentence,))])
                 await self._race([self._leader, self._propose(draft, "removal")], _PROOF)
 
