@@ -26,6 +26,7 @@ from midas.store.folder import JOURNAL, LOG, StoredRun
 Model = ModelConfig | dict[str, Any] | str
 GivenPrompt = PromptSource | Path
 
+_MEMORY_FOLDER = "/dev/shm"
 _MODEL_NAME = re.compile(r"[\w.:/@+-]*\w", re.ASCII)
 
 
@@ -97,7 +98,11 @@ class Deployment:
         after: Batch | None = None,
     ) -> AsyncIterator[Batch]:
         """Without a `journal`, the answers are forgotten when the block ends."""
-        with TemporaryDirectory(prefix="midas-") as scratch:
+        # On a disk, making a journal takes longer than all else that one text needs.
+        in_memory = rows == 1 and os.access(_MEMORY_FOLDER, os.W_OK)
+        with TemporaryDirectory(
+            prefix="midas-", dir=_MEMORY_FOLDER if in_memory else None
+        ) as scratch:
             spec = self._spec(journal or Path(scratch, JOURNAL), Path(scratch, LOG), scoring)
             async with running_batch(spec, rows, after) as batch:
                 yield batch

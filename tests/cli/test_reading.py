@@ -43,3 +43,10 @@ def test_check_passes_references_in_the_same_style(midas, finished):
     ran = midas("check run new.csv")
     assert (ran.status, ran.out.splitlines()[0]) == (0, "The run's rules still hold.")
     assert json.loads(midas("check run new.csv --json").out)["drifted"] is False
+
+
+def test_export_writes_a_python_file_and_says_its_score_apart(midas, finished):
+    ran, names = midas("export run --format python"), {}
+    exec(ran.out, names)
+    assert names["messages"](input="A ticket.") == Run("run").result.prompt.render("A ticket.")
+    assert ran.err == "This prompt scored 100.0 on rouge1 in the test.\n"

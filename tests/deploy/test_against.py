@@ -1,7 +1,7 @@
 import pytest
 
 from midas import InputError, Run, RunError
-from tests.provider import simulated_reply, tickets
+from tests.provider import Provider, simulated_reply, tickets
 from tests.runs import read, refusing, run_won_by
 
 NEW = tickets(20, start=500)
@@ -90,3 +90,10 @@ def test_a_mistaken_other_costs_nothing(run, provider, other):
     with pytest.raises(InputError):
         run.evaluate(NEW, against=other)
     assert not provider.seen
+
+
+def test_two_servers_with_one_model_name_share_no_answer(folder, provider):
+    with Provider() as quantised:
+        quantised.reply = lambda _: "Subject: noise"
+        found = Run(folder, model=quantised.model()).evaluate(NEW, against=folder)
+    assert (len(provider.seen), len(quantised.seen), found.against.verdict) == (20, 20, "worse")

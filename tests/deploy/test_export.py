@@ -158,3 +158,11 @@ def test_a_stand_in_without_examples_is_announced_with_its_score(configure, exam
     assert exported.text == "Summarise this text.\n\n{input}"
     (note,) = exported.notes
     assert f"scored {run.result.test.seed['rouge1']:.1f} on rouge1" in note
+
+
+def test_json_states_only_the_settings_that_were_sent(configure, provider):
+    run = Run(run_won_by(configure, models={"default": provider.model("openai/gpt-5-mini")}))
+    document, body = json.loads(run.export("json").text), provider.seen[-1].body
+    assert body.keys() & {"max_tokens", "temperature"} == set()
+    for name in ("max_tokens", "max_completion_tokens", "temperature"):
+        assert document[name] == body.get(name)

@@ -4,8 +4,10 @@ import pytest
 
 from midas import InputError, Run, RunError
 from midas.deploy import batch
+from midas.prompt import retrieval
+from midas.prompt.template import Examples
 from tests.provider import tickets
-from tests.runs import refusing
+from tests.runs import PERFECT, refusing, run_won_by
 
 NEW = tickets(3, start=500)
 TEXTS, WANTED = ([row[column] for row in NEW] for column in ("input", "reference"))
@@ -53,3 +55,12 @@ def test_mistakes_are_input_errors(run):
         run.write_many(TEXTS, ["one context"])
     with pytest.raises(InputError, match="no input"):
         run.write("  ")
+
+
+def test_the_index_is_built_once_and_no_answer_is_remembered(configure, provider, monkeypatch):
+    run = Run(run_won_by(configure, PERFECT.but(examples=Examples(mode="similar", k=2))))
+    run.write(TEXTS[0])
+    monkeypatch.setattr(retrieval, "WordIndex", None)
+    provider.seen.clear()
+    assert [run.write(TEXTS[0]), run.write(text=TEXTS[0], context="")] == [WANTED[0]] * 2
+    assert len(provider.seen) == 2
