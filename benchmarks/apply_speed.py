@@ -17,11 +17,15 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from timeit import timeit
 from typing import Any
+from unittest.mock import patch
 
 from benchmarks.engine import Trace, serving, watch, write_rows
 from midas import Config, Orchestrator, Run
 from midas.data.tables import open_table
+from midas.orchestrator.stages import sequence
 from midas.runtime.backends import in_process
+from midas.store.records import Finalists, Selection
+from midas.strategies.search import Search
 
 _BUSY_TARGET = 0.95
 _WRITE_TARGET_SECONDS = 0.02
@@ -43,7 +47,13 @@ async def finished_run(folder: Path, rows: int, url: str) -> Path:
     config = Config(
         **settings_for(url, folder / "rows.csv"), strategy="few-shot", out=folder / "run"
     )
-    return (await Orchestrator(config, backend=in_process).arun()).folder
+    with patch.object(sequence, "choose_finalists", _as_selected):
+        return (await Orchestrator(config, backend=in_process).arun()).folder
+
+
+async def _as_selected(_: object, search: Search, selected: Selection) -> Finalists:
+    """This endpoint ignores examples, so a prompt that retrieves none would win the tie."""
+    return Finalists(best=selected.best, static=search.start.id)
 
 
 def seconds_to_write(folder: Path) -> float:

@@ -69,6 +69,8 @@ def _confusion(path: str, own: Confusion, other: Confusion | None) -> list[str]:
         return "→".join(f"{side.count(expected, given):,}" for side in sides)
 
     name, counts = _one_line(path or "Labels", 40), ", other→this" * bool(other)
+    if not any(side.mistakes for side in sides):
+        return [f"{name}: no mistakes"]
     expected = dict.fromkeys(label for side in reversed(sides) for label in side.expected)
     given = expected | dict.fromkeys(label for side in sides for label in side.given)
     if len(given) > _MOST_LABELS:

@@ -52,6 +52,8 @@ def evaluate(options: Namespace) -> int:
             on_progress=show,
         )
     print(found.model_dump_json(indent=2) if options.json else describe(found))
+    for note in found.notes:
+        say(note)
     _say_left_out(found, include_learned=options.include_learned)
     how = " with the failed rows as 0" * bool(found.failed_rows)
     for each in found.shortfalls:

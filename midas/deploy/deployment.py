@@ -37,6 +37,8 @@ class Deployment:
     budget: BudgetConfig
     ray: RayConfig
     given_prompt: Prompt | None = None
+    notes: tuple[str, ...] = ()
+    """On how the given prompt was read."""
     scored_by: StoredRun | None = None
     """The run whose judge and house rules score the outputs, if it is another."""
 
@@ -59,7 +61,7 @@ class Deployment:
             keep=[passage for passage in winner.keep if passage in text],
             answer_tag=winner.answer_tag if f"<{winner.answer_tag}>" in text else None,
         )
-        return replace(self, given_prompt=bound.prompt)
+        return replace(self, given_prompt=bound.prompt, notes=bound.notes)
 
     def with_model(self, model: Model) -> Self:
         other = validated(ModelConfig, {"model": model} if isinstance(model, str) else model)

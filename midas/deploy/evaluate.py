@@ -77,6 +77,7 @@ async def evaluate_prompt(
             learned_rows=sample.learned,
             against=cards[0].against(cards[1]) if rival and not batch.stop else None,
             shortfalls=tuple(cards[0].shortfalls()),
+            notes=tuple(dict.fromkeys(note for side in sides for note in side.notes)),
             stopped_because=batch.stop.message if batch.stop else "",
             resumable=resumable and journal.exists() and journal.name != JOURNAL,
             usage=usage,

@@ -74,6 +74,7 @@ class Evaluation(Side):
     against: Against | None
     """None also where the job stopped before both sides were done."""
     shortfalls: tuple[Shortfall, ...]
+    notes: tuple[str, ...]
     stopped_because: str
     resumable: bool
     """Whether the answers are kept, so that the same call pays only for the gaps."""

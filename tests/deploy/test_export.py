@@ -8,7 +8,10 @@ import pytest
 import yaml
 
 from midas import InputError, Run
+from midas.config.models import ModelConfig
+from midas.deploy.json_export import sent_settings
 from midas.prompt.template import Examples
+from midas.result import Generation
 from midas.store.folder import StoredRun
 from tests.provider import tickets
 from tests.runs import PERFECT, run_won_by
@@ -160,9 +163,13 @@ def test_a_stand_in_without_examples_is_announced_with_its_score(configure, exam
     assert f"scored {run.result.test.seed['rouge1']:.1f} on rouge1" in note
 
 
-def test_json_states_only_the_settings_that_were_sent(configure, provider):
-    run = Run(run_won_by(configure, models={"default": provider.model("openai/gpt-5-mini")}))
-    document, body = json.loads(run.export("json").text), provider.seen[-1].body
-    assert body.keys() & {"max_tokens", "temperature"} == set()
-    for name in ("max_tokens", "max_completion_tokens", "temperature"):
-        assert document[name] == body.get(name)
+def test_settings_that_were_not_sent_are_null_and_no_variable_is_named():
+    sent = Generation(model="m", max_tokens=9, temperature=None, limit_name="max_completion_tokens")
+    model = ModelConfig(params={"top_p": 0.5, "azure_ad_token": "os.environ/TOKEN"})
+    assert sent_settings(sent, model) == {
+        "model": "m",
+        "max_tokens": None,
+        "max_completion_tokens": 9,
+        "temperature": None,
+        "params": {"top_p": 0.5},
+    }

@@ -90,6 +90,7 @@ def test_a_prompt_file_is_read_or_refused(run, provider, monkeypatch):
 def test_a_prompt_with_other_variables_gets_the_same_unseen_rows_and_no_label(run, provider):
     found = run.evaluate(records(80), prompt="Summarise {text} as {label}", against=run)
     assert (found.rows, found.learned_rows) == (8, 72)
+    assert "{label} names the reference" in found.notes[0]
     assert not any("SECRET" in seen.text for seen in provider.seen)
 
 
