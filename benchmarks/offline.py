@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from benchmarks.simulation import SimulatedTask
 from midas.llm.calls import Completion, ModelInfo
-from midas.llm.route import likely_input_tokens
+from midas.llm.sizes import likely_input_tokens
 from midas.llm.wire import Describe, Send
 from midas.mailbox import Mailbox, Responder
 from midas.runtime.workers import Backend, JobSpec, Spawn, WorkerKind

@@ -175,9 +175,19 @@ class TestedRow(Frozen):
     """Why that prompt gave no output, if it gave none."""
 
 
+class Exchange(Frozen):
+    """One request of an agent to its model, and the reply."""
+
+    role: str
+    messages: tuple[dict[str, str], ...]
+    reply: str
+
+
 class RunDetail(Frozen):
     """All that a run's report shows."""
 
     result: Result
     policy: Policy
     rows: tuple[TestedRow, ...]
+    exchanges: dict[str, tuple[Exchange, ...]] = {}
+    """By the name of their step, as in `Candidate.steps`."""

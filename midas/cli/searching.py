@@ -74,7 +74,7 @@ def _search(make: Callable[..., Orchestrator], options: Namespace) -> int:
 
 
 def show_progress(display: Display, progress: Progress, prefix: str = "") -> None:
-    display.note(progress.notes)
+    display.note(filter(None, (*progress.notes, progress.waiting)))
     best = "" if progress.score is None else f"best {progress.objective} {progress.score:.1f}, "
     tried = counted(progress.candidates, "prompt")
     status = f"{best}{tried}, {progress.usage}, {progress.seconds:.0f} s"

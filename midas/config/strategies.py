@@ -6,7 +6,6 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from midas.config.section import Section
 
-StrategyName = str
 BUILT_IN = {
     "race": "midas.strategies.race.search:race",
     "midas": "midas.strategies.midas:midas",

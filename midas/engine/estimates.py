@@ -44,6 +44,7 @@ class Estimator:
     """Costs from the lengths of the rows, without a tokeniser or a model."""
 
     def __init__(self, setup: Setup, routes: Mapping[Role, Route]) -> None:
+        self._dearest = routes["generator"].dearest_price(0)
         rows = setup.splits.train + setup.splits.test
         self._setup = setup
         self._prices = {role: route.info.price for role, route in routes.items()}
@@ -83,7 +84,7 @@ class Estimator:
         others = self.row(prompt, judged=False).input_tokens - self._input + 400
         worst = self._longest + _BYTES_PER_TOKEN * others
         written = self._setup.max_tokens + reasoning_room + 400
-        return self.call("generator", worst, written) + Cost(calls=-1)
+        return Cost.of_call(math.ceil(worst), written, self._dearest) + Cost(calls=-1)
 
     def test_rows(self, limits: BudgetConfig, *, judged: bool) -> int:
         """As many of the test rows as the budget's share for them buys."""

@@ -40,6 +40,8 @@ class Progress:
     usage: Usage
     seconds: float
     notes: tuple[str, ...]
+    waiting: str = ""
+    """What is being waited out, such as a provider's outage."""
 
 
 class Meter:
@@ -146,7 +148,7 @@ class Meter:
         dearest = max([state.best, *alive], key=lambda prompt: self._row_cost(prompt).tokens)
         static = dearest.but(examples=dearest.examples.but(mode="fixed"))
         finalists = [dearest] if dearest.is_static else [dearest, static]
-        room = self.status.generator_quirks.reasoning_room if self.status else 0
+        room = self.status.generator_sampling.reasoning_room if self.status else 0
         held = later + self._test_cost(state.setup.seed)
         held += self.estimator.headroom(dearest, reasoning_room=room)
         held = sum(map(self._test_cost, finalists), held)
@@ -190,5 +192,6 @@ class Meter:
             usage=self._usage,
             seconds=state.tally.seconds,
             notes=state.setup.notes + (scoring.notes if scoring else ()),
+            waiting=self.status.waiting if self.status else "",
         )
         self._report(progress)

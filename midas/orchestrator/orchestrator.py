@@ -17,8 +17,8 @@ from midas.engine.estimates import Estimator, limits_of, refuse_small_budget
 from midas.engine.meter import Meter, Progress
 from midas.errors import InputError, RunError
 from midas.llm.calls import Cost
-from midas.llm.gateway import Gateway
-from midas.llm.route import Route, describe
+from midas.llm.catalog import known_info
+from midas.llm.route import Route
 from midas.logs import file_logger
 from midas.orchestrator.needs import auto_metric, may_judge, metrics_of, roles_in_use
 from midas.orchestrator.setup import refuse_changed_data, set_up
@@ -40,7 +40,7 @@ from midas.store import settings
 from midas.store.journal import Journal
 from midas.store.records import Conclusion, Finalists, SearchEnd, Setup, TunedSuffix
 from midas.store.state import RunState
-from midas.store.summary import detail_of
+from midas.store.summary import Paid, detail_of
 from midas.strategies.needs import needs_of
 
 
@@ -120,13 +120,9 @@ class Orchestrator:
 
     def estimate(self) -> Estimate:
         """What the run is likely to cost. No model is called, and nothing is written."""
-        return run_blocking(self._estimate())
-
-    async def _estimate(self) -> Estimate:
-        config, gateway = self.config, Gateway()
-        setup = set_up(config)
+        config, setup = self.config, set_up(self.config)
         routes = {
-            role: Route(model=model, info=await describe(model, gateway))
+            role: Route(model=model, info=known_info(model))
             for role, model in self._models(setup).items()
         }
         limits, needs, judged = (
@@ -228,10 +224,10 @@ class Orchestrator:
             # The first error is the one to tell, should the disk refuse these files too.
             with suppress(RunError):
                 if not state.finished:
-                    usage = state.journal.usage()
-                    files.write_files(folder, detail_of(state, config, usage, folder))
+                    paid = Paid.read(state.journal)
+                    files.write_files(folder, detail_of(state, config, paid, folder))
             raise
-        detail = detail_of(state, config, state.journal.usage(), folder, conclusion)
+        detail = detail_of(state, config, Paid.read(state.journal), folder, conclusion)
         files.write_files(folder, detail)
         # Marked only once its files exist, so that a full disk leaves the run resumable.
         state.save_result(conclusion)

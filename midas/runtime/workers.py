@@ -20,8 +20,9 @@ from midas.errors import InputError, RunError
 from midas.evaluators.evaluator import Evaluator, Measurer
 from midas.evaluators.metrics.registry import NEURAL, MetricSpec
 from midas.llm.calls import greeting
+from midas.llm.credentials import read_credentials
 from midas.llm.gateway import Gateway
-from midas.llm.route import Route, configured_key, find_routes
+from midas.llm.route import Route, find_routes
 from midas.mailbox import Failure, Mailbox, ReplyT
 from midas.prompt.pool import ExamplePool
 from midas.runtime.dispatcher import Close, Dispatcher, Open
@@ -104,7 +105,7 @@ async def running_workers(spec: JobSpec, backend: Backend) -> AsyncIterator[Work
 def check_models(models: Mapping[Role, ModelConfig], ray: RayConfig) -> None:
     """Refuse a missing key or embedded model at once. A download shows its progress here."""
     for model in models.values():
-        configured_key(model)
+        read_credentials(model)
         if model.embedded and not ray.address:
             from midas.llm.embedded.files import locate
 

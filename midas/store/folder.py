@@ -17,7 +17,7 @@ from midas.result import FORMAT, Result, RunDetail
 from midas.store.journal import Journal, refuse_newer_format
 from midas.store.migrations import migrated
 from midas.store.state import RunState
-from midas.store.summary import detail_of
+from midas.store.summary import Paid, detail_of
 
 JOURNAL = "journal.sqlite"
 LOG = "log.jsonl"
@@ -140,7 +140,8 @@ class StoredRun:
             self.settings = json.loads(records["settings"][""])
             self.state = RunState(journal, records)
             self.setup = self.state.setup
-            self.usage = journal.usage()
+            self._paid = Paid.read(journal)
+            self.usage = self._paid.usage
             self.roles_answered = journal.roles_answered()
 
     @cached_property
@@ -149,7 +150,7 @@ class StoredRun:
 
     @cached_property
     def detail(self) -> RunDetail:
-        return detail_of(self.state, self.config, self.usage, self.folder)
+        return detail_of(self.state, self.config, self._paid, self.folder)
 
     @property
     def result(self) -> Result:

@@ -1,7 +1,9 @@
 """Turn a run's records into its result."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Self
 
 from midas.config.run import Config
 from midas.evaluators.objective import Objective
@@ -9,7 +11,8 @@ from midas.llm.calls import Usage
 from midas.prompt.pool import ReadyPrompt
 from midas.prompt.template import Examples, Prompt
 from midas.prompt.wording import lost_statements
-from midas.result import Candidate, FinalTest, Generation, Result, RunDetail, TestedRow
+from midas.result import Candidate, Exchange, FinalTest, Generation, Result, RunDetail, TestedRow
+from midas.store.journal import Journal
 from midas.store.records import Conclusion, FeedbackRules, Scoring, SearchEnd, Setup
 from midas.store.settings import strategy_name
 from midas.store.state import RunState
@@ -18,10 +21,29 @@ from midas.store.testing import paired_rows
 _UNFINISHED = "This run has not finished: its best prompt so far is untested."
 
 
+@dataclass(frozen=True)
+class Paid:
+    """What the journal has of a run's calls."""
+
+    usage: Usage
+    exchanges: dict[str, tuple[Exchange, ...]]
+
+    @classmethod
+    def read(cls, journal: Journal) -> Self:
+        exchanges = {
+            step: tuple(
+                Exchange(role=e.role, messages=tuple(e.messages), reply=e.reply) for e in found
+            )
+            for step, found in journal.exchanges().items()
+            if step
+        }
+        return cls(journal.usage(), exchanges)
+
+
 def detail_of(
     state: RunState,
     config: Config,
-    usage: Usage,
+    paid: Paid,
     folder: Path,
     conclusion: Conclusion | None = None,
 ) -> RunDetail:
@@ -39,7 +61,7 @@ def detail_of(
         prompt=state.ready(prompt),
         static_prompt=state.ready(static if static.is_static else static.but(examples=Examples())),
         test=_with_pools(end.test, state) if end and end.test else None,
-        usage=usage,
+        usage=paid.usage,
         summary=end.summary if end else _UNFINISHED,
         removed=removed_from(setup, prompt),
         conflicts=setup.conflicts,
@@ -61,7 +83,7 @@ def detail_of(
     rows: tuple[TestedRow, ...] = ()
     if result.test:
         rows = paired_rows(state, result.test.prompts["best"].prompt.id, setup.splits.test)
-    return RunDetail(result=result, policy=state.policy, rows=rows)
+    return RunDetail(result=result, policy=state.policy, rows=rows, exchanges=paid.exchanges)
 
 
 def removed_from(setup: Setup, prompt: Prompt) -> tuple[str, ...]:

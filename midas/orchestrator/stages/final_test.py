@@ -122,9 +122,10 @@ async def _answer(
 
 def _generation(run: Context) -> Generation:
     assert run.meter.status is not None
-    quirks, route = run.meter.status.generator_quirks, run.workers.routes["generator"]
+    sent = run.meter.status.generator_sampling
     return Generation(
-        model=route.model.model,
-        max_tokens=run.setup.max_tokens + quirks.reasoning_room,
-        temperature=None if "temperature" in quirks.refused else route.model.temperature or 0,
+        model=run.workers.routes["generator"].model.model,
+        max_tokens=sent.limit(run.setup.max_tokens),
+        temperature=sent.temperature,
+        limit_name=sent.limit_name,
     )
