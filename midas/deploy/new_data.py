@@ -74,6 +74,10 @@ def _row(run: StoredRun, given: Any, context: str) -> Row:
     if isinstance(given, dict) and not prompt.inputs:
         # A run from release 0.1 knows its columns only from its config.
         prompt = prompt.but(inputs=input_spec(read_like(run, [given])))
+    if isinstance(given, dict) and context:
+        # The context is given whole, so the columns that it is made from are not needed.
+        row = prompt.but(inputs=prompt.inputs | {"context": None}).row(given)
+        return row.but(context=context)
     return prompt.row(given, context)
 
 

@@ -180,3 +180,16 @@ def test_a_metric_gets_the_whole_row(run):
 
     found = run.evaluate(NEW, metrics=[at_first_desk])
     assert found.scores == {"at_first_desk": pytest.approx(100 / 3)}
+
+
+def test_a_context_is_taken_from_its_column_or_as_given(configure, provider):
+    rows = [
+        {"question": r["input"], "notes": "Notes.", "reference": r["reference"]} for r in tickets()
+    ]
+    run = Run(run_won_by(configure, data={"rows": rows, "input": "question", "context": "notes"}))
+    provider.seen.clear()
+    run.write(question="Why?", notes="Because.")
+    run.write(question="Why?", context="Because.")
+    run.write("Why?", "Because.")
+    assert len(set(sent(provider))) == 1
+    assert sent(provider)[0].endswith("Because.\n\nWhy?")
