@@ -5,7 +5,7 @@ import os
 import threading
 import warnings
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from midas.config.models import EMBEDDED_PREFIX, ModelConfig
@@ -16,6 +16,7 @@ from midas.llm.catalog import known_info
 from midas.llm.credentials import NO_KEY, Credentials, revealed
 from midas.llm.failures import classify
 from midas.llm.prompt_cache import with_mark
+from midas.llm.queue import SlotQueue
 from midas.llm.responses import read_response
 from midas.llm.route import litellm_name
 from midas.llm.wire import Describe, Send
@@ -66,6 +67,7 @@ class Gateway(Responder):
             self._litellm = _import_litellm()
         self._owns_process = False
         self._adopted: list[Credentials] = []
+        self._queues: dict[tuple[str, int], SlotQueue] = {}
         self._key_unless_given = cache(self._own_key)
 
     def take_over_process(self) -> None:
@@ -136,6 +138,13 @@ class Gateway(Responder):
 
     async def _send(self, request: Send) -> Completion | Failure:
         self._adopt(request.credentials)
+        if request.slots is None:
+            return await self._on_litellms_loop(request)
+        if request.slots not in self._queues:
+            self._queues[request.slots] = SlotQueue(request.slots[1])
+        return await self._queues[request.slots].run(partial(self._on_litellms_loop, request))
+
+    async def _on_litellms_loop(self, request: Send) -> Completion | Failure:
         if self._owns_process:
             return await self._complete(request)
         with _STARTING:

@@ -96,8 +96,10 @@ def output_limit(call: Call, route: Route, quirks: Quirks, room: int) -> int:
     return max(wanted, call.max_tokens)
 
 
-def prepare(call: Call, route: Route, quirks: Quirks, limit: int, *, marked: bool) -> Send:
-    """`marked` asks the provider to cache the call's fixed messages."""
+def prepare(
+    call: Call, route: Route, quirks: Quirks, limit: int, *, marked: bool, slots: int | None
+) -> Send:
+    """`marked` asks the provider to cache the fixed messages, and `slots` the gateway to queue."""
     model, messages = route.model, call.messages
     renamed = "max_tokens" in quirks.refused or "max_completion_tokens" in model.params
     limit_name = "max_completion_tokens" if renamed else "max_tokens"
@@ -126,6 +128,7 @@ def prepare(call: Call, route: Route, quirks: Quirks, limit: int, *, marked: boo
         arguments=arguments,
         credentials=route.credentials,
         cached_messages=call.fixed_messages if marked and "system" not in quirks.refused else 0,
+        slots=(route.server, slots) if slots else None,
         listed_price=bool(price and price.output and not model.price),
     )
 

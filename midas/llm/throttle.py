@@ -20,6 +20,8 @@ _BACK_OFF = 0.7
 _SPACING_SECONDS = 0.008
 # A busy process wakes late. Turns that it missed this recently are still taken.
 _CATCH_UP_SECONDS = 0.03
+# After a failure, no request is sent ahead for this long.
+_WARY_SECONDS = 30
 
 
 @dataclass(eq=False)
@@ -36,6 +38,8 @@ class Slots:
     """The requests that a server takes at once, whichever of its models they are for."""
 
     most: int
+    ahead: int = 0
+    """How many more may wait in the gateway, so that one is ready when a slot frees."""
     busy: int = 0
     released: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -54,9 +58,15 @@ class Throttle:
         self._shrunk_at = -math.inf
         self._quickest_reply = math.inf
         self._next_turn = 0.0
+        self._wary_until = 0.0
         self._recent: deque[Ticket] = deque()
         self._recent_tokens = 0
         self._head_of_queue = asyncio.Lock()
+
+    @property
+    def gateway_slots(self) -> int | None:
+        """The limit that the gateway must keep, where requests are sent ahead."""
+        return self._server.most if self._server.ahead else None
 
     @property
     def pause(self) -> float:
@@ -87,7 +97,9 @@ class Throttle:
             self._recount(ticket, answer.input_tokens + answer.output_tokens)
             self._quickest_reply = min(self._quickest_reply, _now() - ticket.issued_at)
             self.slots = min(self._most_slots, self.slots + max(0.1, 1 / self.slots))
-        elif answer.kind == "rate_limit":
+            return
+        self._wary_until = _now() + _WARY_SECONDS
+        if answer.kind == "rate_limit":
             self._paused_until = max(self._paused_until, _now() + (answer.retry_after or 0))
             # The requests that were already under way say nothing about the new limit.
             if ticket.issued_at > self._shrunk_at:
@@ -112,12 +124,19 @@ class Throttle:
         now = _now()
         while self._recent and self._recent[0].issued_at + _WINDOW_SECONDS <= now:
             self._recent_tokens -= self._recent.popleft().tokens
-        if self._busy >= int(self.slots) or self._server.busy >= self._server.most:
+        ahead = self._ahead(now)
+        if self._busy >= int(self.slots) + ahead or self._server.busy >= self._server.most + ahead:
             return _WINDOW_SECONDS
         full = len(self._recent) >= self._requests or self._recent_tokens + tokens > self._tokens
         if full and self._recent:
             return self._recent[0].issued_at + _WINDOW_SECONDS - now
         return max(self._paused_until, self._next_turn) - now
+
+    def _ahead(self, now: float) -> int:
+        """A waiting request leaves at a time that we do not choose, so only while all is well."""
+        unlimited = self._requests == self._tokens == math.inf and self.slots == self._most_slots
+        calm = self._quickest_reply < math.inf and now >= self._wary_until
+        return self._server.ahead if unlimited and calm else 0
 
     def _spacing(self) -> float:
         if self._quickest_reply == math.inf:

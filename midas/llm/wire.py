@@ -25,6 +25,8 @@ class Send(Request[Completion]):
     """How many leading messages to mark for the provider's prompt cache."""
     listed_price: bool = False
     """Whether litellm's list is to price the reply."""
+    slots: tuple[str, int] | None = None
+    """A server and how many requests it takes at once, if the gateway is to hold the rest."""
 
     @property
     def output_limit(self) -> int:

@@ -105,7 +105,8 @@ class Caller:
         call, ledger, route = attempts.call, self._ledger, self.route
         cacheable = route.info.needs_cache_marks and call.fixed_messages > 0
         marked = cacheable and self._prompt_cache.claim(call)
-        send = prepare(call, route, self.quirks, attempts.output_limit, marked=marked)
+        limit, slots = attempts.output_limit, self._throttle.gateway_slots
+        send = prepare(call, route, self.quirks, limit, marked=marked, slots=slots)
         quote = partial(self._quote, send)
         receipt = await ledger.budget.reserve(quote, final=call.phase == "final")
         answer: Reply = _OUT_OF_BUDGET

@@ -68,7 +68,9 @@ class Dispatcher(Responder):
         self._under_way: dict[str, asyncio.Task[Completion | Failure]] = {}
 
     async def _open(self, request: Open) -> Status:
-        throttles = _throttles(request.routes)
+        # A gateway in another process can count a server's slots only if it is the only one.
+        sends_ahead = len(getattr(self._gateway, "links", ())) == 1
+        throttles = _throttles(request.routes, sends_ahead=sends_ahead)
         reached: set[str] = set()
         for role, route in request.routes.items():
             health = Health(route.model, reached)
@@ -139,12 +141,13 @@ class Dispatcher(Responder):
         return reply
 
 
-def _throttles(routes: dict[Role, Route]) -> dict[Role, Throttle]:
+def _throttles(routes: dict[Role, Route], *, sends_ahead: bool) -> dict[Role, Throttle]:
     """A server's slots are shared by its models, each of which has its own limits a minute."""
     throttles: dict[Role, Throttle] = {}
     for server in {route.server for route in routes.values()}:
         models = {role: route.model for role, route in routes.items() if route.server == server}
-        slots = Slots(min(model.max_concurrency for model in models.values()))
+        most = min(model.max_concurrency for model in models.values())
+        slots = Slots(most, ahead=most // 4 if sends_ahead else 0)
         for name in {model.model for model in models.values()}:
             sharers = {role: model for role, model in models.items() if model.model == name}
             throttles |= dict.fromkeys(sharers, Throttle(list(sharers.values()), slots))
