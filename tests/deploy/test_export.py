@@ -173,3 +173,11 @@ def test_settings_that_were_not_sent_are_null_and_no_variable_is_named():
         "temperature": None,
         "params": {"top_p": 0.5},
     }
+
+
+def test_json_states_only_the_settings_that_were_sent(configure, provider):
+    run = Run(run_won_by(configure, models={"default": provider.model("openai/gpt-5-mini")}))
+    document, body = json.loads(run.export("json").text), provider.seen[-1].body
+    assert body.keys() & {"max_tokens", "temperature"} == set()
+    for name in ("max_tokens", "max_completion_tokens", "temperature"):
+        assert document[name] == body.get(name)
