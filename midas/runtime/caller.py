@@ -47,8 +47,8 @@ class Caller:
 
     async def obtain(self, request: str, call: Call) -> Reply:
         """A call is given up only if its model answers others. Otherwise the failure is fatal."""
-        journal, refusal = self._ledger.journal, f"{request} {self.route.model.endpoint}"
-        if message := journal.get("refusal", refusal):
+        refusal = f"{request} {self.route.model.endpoint}"
+        if message := self._ledger.refusals.get(refusal):
             return Failure(kind="refused", message=message)
         for _ in range(_OUTAGES_FOR_ONE_CALL):
             outages, attempts = self.health.outages, Attempts(call, self.route, self.quirks)
@@ -61,7 +61,7 @@ class Caller:
                     reply = verdict if verdict.kind == "fatal" else reply
                     break
             if reply.kind == "refused":
-                journal.put("refusal", refusal, reply.message)
+                self._ledger.keep_refusal(refusal, reply.message)
             if reply.kind not in PASSING or outages == self.health.outages:
                 break
         assert isinstance(reply, Failure)
@@ -116,7 +116,7 @@ class Caller:
                 return _OUT_OF_BUDGET
             if closed := ledger.closed_to(call.phase):
                 return closed
-            number = ledger.journal.start_call(request, call.role, receipt.worst)
+            number = await ledger.open_entry(request, call.role, receipt.worst)
             departure = self.health.departure()
             answer = await self._gateway.ask(send)
             self._throttle.answered(ticket, answer)
@@ -128,7 +128,7 @@ class Caller:
             reply = self._learn(attempts, send, answer, cost)
             if isinstance(reply, Completion) and call.role != "generator" and _is_work(call):
                 ledger.journal.keep_exchange(request, call, reply.text)
-            ledger.charge(number, call.role, cost, reply)
+            await ledger.charge(number, call.role, cost, reply)
             return reply
         finally:
             if receipt is not None:

@@ -91,6 +91,16 @@ class Journal:
         yield
         self._db.execute("COMMIT")
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Writes inside this block are stored together, or not at all."""
+        self._write("BEGIN IMMEDIATE", ())
+        try:
+            yield
+            self._write("COMMIT", ())
+        finally:
+            self._db.rollback()
+
     def start_call(self, request: str, role: str, worst: Cost) -> int:
         """Note a call before it leaves. If it never returns, it stays charged at its worst."""
         return self._write(
