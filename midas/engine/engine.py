@@ -117,6 +117,6 @@ class Engine:
 
 
 @cache
-def _reply_reader(kind: type[Request[Any]]) -> TypeAdapter[Any]:
-    (reply_type,) = kind.__base__.__pydantic_generic_metadata__["args"]  # type: ignore[union-attr]
+def _reply_reader(kind: Any) -> TypeAdapter[Any]:
+    (reply_type,) = kind.__base__.__pydantic_generic_metadata__["args"]
     return TypeAdapter(reply_type | None)

@@ -64,7 +64,7 @@ def set_up(config: Config) -> Setup:
         digest=dataset.digest,
         policy=policy,
         seed=seed.baseline,
-        start=seed.start.revised(earlier.result.prompt.draft)
+        start=seed.start.revised(earlier.state.best.draft)
         if earlier and not in_use
         else seed.start,
         users_words=seed.users_words,
