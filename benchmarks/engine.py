@@ -10,13 +10,16 @@ import argparse
 import asyncio
 import csv
 import json
+import os
 import socket
 import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -28,6 +31,7 @@ from aiohttp import web
 _WORDS = [f"{first}{last}" for first in ("pri", "ro", "ba", "mo", "sca") for last in "nstrldkm"]
 _SAMPLE_SECONDS = 0.5
 _MEMORY_EVERY = 4
+_SPEED_SLOTS = 64
 _SLOTS, _REPLY_SECONDS = 256, 2.0
 
 
@@ -64,6 +68,11 @@ class Trace:
                 memory += process.memory_full_info().pss
         self.peak_bytes = max(self.peak_bytes, memory)
         self.cpu.append((len(self.arrivals), seconds))
+
+    @property
+    def rate(self) -> float:
+        """Calls a second, from the first to the last."""
+        return len(self.arrivals) / (self.arrivals[-1] - self.arrivals[0])
 
     def milliseconds_a_call(self, start: float, end: float) -> dict[str, float]:
         """Each process's CPU time between two shares of the calls."""
@@ -137,18 +146,47 @@ async def start_up(rows: int) -> None:
     print("  CPU seconds by then:", ", ".join(f"{kind} {s:.1f}" for kind, s in spent.items()))
 
 
+def call_plainly(url: str, calls: int) -> None:
+    """What a user would write without MIDAS: one process, and requests of the same size."""
+    os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
+    import litellm
+
+    random = Random(0)
+    texts = (" ".join(random.choices(_WORDS, k=100)) for _ in range(calls))
+
+    async def keep_a_slot_busy() -> None:
+        for text in texts:
+            messages = [{"role": "user", "content": text}]
+            await litellm.acompletion("openai/simulated", messages, api_base=url, api_key="no-key")
+
+    async def call_all() -> None:
+        await asyncio.gather(*(keep_a_slot_busy() for _ in range(_SPEED_SLOTS)))
+
+    asyncio.run(call_all())
+
+
+async def plain_rate(calls: int) -> float:
+    trace = Trace(delay=0)
+    async with serving(trace) as url:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            await asyncio.wrap_future(process.submit(call_plainly, url, calls))
+    return trace.rate
+
+
 async def speed(calls: int) -> None:
     trace = await run(
         1000,
-        slots=64,
+        slots=_SPEED_SLOTS,
         strategy="midas",
         objective="rouge1",
         midas={"iterations": calls, "subset": 200},
         splits={"holdout": 0, "train": 200, "dev": 200, "test": 100},
         budget={"calls": calls},
     )
-    count, seconds = len(trace.arrivals), trace.arrivals[-1] - trace.arrivals[0]
-    print(f"No delay: {count:,} calls at {count / seconds:.0f} calls/s")
+    count = len(trace.arrivals)
+    plain = await plain_rate(count)
+    print(f"No delay: {count:,} calls at {trace.rate:.0f} calls/s")
+    print(f"  {trace.rate / plain:.0%} of plain litellm, which makes {plain:.0f} calls/s")
     early, late = trace.milliseconds_a_call(0.1, 0.35), trace.milliseconds_a_call(0.7, 0.95)
     print(f"  {'CPU ms a call':<14}{'early':>7}{'late':>7}")
     for kind in sorted(late, key=lambda kind: -late[kind]):
