@@ -2,20 +2,26 @@
 
 An actor call costs about as much CPU as the work that a message asks for, so messages travel in
 batches. Each reply still returns as soon as it is ready: no request waits for its batch.
+What the mailbox raises is raised again where it was asked, as if both were in one process.
 """
 
 import asyncio
 import gc
 import itertools
+import pickle
+import signal
+import sys
 import traceback
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+from ray import cloudpickle
+from ray.actor import ActorClass
 from ray.exceptions import RayError
 
-from midas.errors import MidasError
 from midas.mailbox import Failure, Mailbox, ReplyT, Request
 
 # A batch leaves at once, and the next one no sooner than this.
@@ -42,14 +48,66 @@ class _Outbox:
         return batch
 
 
+class ActorTraceback(Exception):
+    """Where in an actor an error arose. It is shown as that error's cause."""
+
+
+class _Raised:
+    """An error on its way to the caller. It is packed apart, so that it cannot spoil its batch."""
+
+    def __init__(self, error: Exception) -> None:
+        # A plain traceback, as a rich one would hold local variables, keys among them.
+        self._traceback = "".join(traceback.format_exception(error))
+        self._message = str(error)
+        self._forms: list[bytes] = []
+        for form in (error, *type(error).__mro__):
+            with suppress(Exception):
+                self._forms.append(cloudpickle.dumps(form))
+
+    def unpack(self) -> Exception:
+        """The error itself, or else its message in the nearest class that this process knows."""
+        for packed in self._forms:
+            with suppress(Exception):
+                error = pickle.loads(packed)
+                if isinstance(error, type):
+                    error = error.__new__(error, self._message)
+                if str(error) == self._message:
+                    break
+        assert isinstance(error, Exception)
+        error.__cause__ = ActorTraceback(self._traceback)
+        return error
+
+
+def _settle_sigterm() -> None:
+    """Ray's own handler would wait for the actor's calls to end, and `collect` never does.
+
+    A private Ray, which blocks the signal, is ended by its driver. Elsewhere the actor just dies.
+    """
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform != "win32" and signal.SIGTERM in signal.pthread_sigmask(signal.SIG_BLOCK, ()):
+        # Unlike a block, a handler is not inherited by the programs that a user's metric runs.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
+
+
 class Host:
     """The body of every actor: it builds a mailbox and passes requests to it."""
+
+    def __new__(cls) -> Self:
+        # Only this runs on an actor's main thread. Ray also calls it in the driver, for a handle.
+        if not issubclass(cls, ActorClass):
+            _settle_sigterm()
+        return super().__new__(cls)
 
     def __init__(self) -> None:
         gc.disable()
         self._mailbox: asyncio.Future[Mailbox] | None = None
         self._outboxes: dict[str, _Outbox] = {}
         self._work: set[asyncio.Task[None]] = set()
+
+    async def preload(self, load: Callable[[], object]) -> None:
+        """Do slow imports before it is known what the mailbox will be."""
+        load()
 
     async def open(self, builders: list[Awaitable[Callable[[], Mailbox]]]) -> str:
         """Start a conversation. A restarted actor does not know it, which tells the caller.
@@ -83,12 +141,8 @@ class Host:
         assert self._mailbox is not None
         try:
             reply = await (await self._mailbox).ask(request)
-        except MidasError as error:
-            reply = Failure(kind="fatal", message=str(error))
         except Exception as error:
-            # A plain traceback, as a rich one would print local variables, keys among them.
-            traceback.print_exc()
-            reply = Failure(kind="fatal", message=f"{type(self).__name__} failed: {error!r}")
+            reply = _Raised(error)
         outbox.put(number, reply)
 
 
@@ -126,10 +180,12 @@ class Link:
         self._waiting[number] = asyncio.get_running_loop().create_future()
         self._outbox.put(number, request)
         try:
-            reply: ReplyT | Failure = await self._waiting[number]
-            return reply
+            reply: ReplyT | Failure | _Raised = await self._waiting[number]
         finally:
             del self._waiting[number]
+        if isinstance(reply, _Raised):
+            raise reply.unpack()
+        return reply
 
     async def _converse(self) -> None:
         try:

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(given or ["--help"])
     # A scheduler's stop becomes a Ctrl-C, which a script's background job would ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt_once)
     module, function = options.handler.split(".")
     try:
         # Imported only now, so that --help and mistakes in the arguments are instant.
@@ -42,6 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say_why(str(error), error)
         return 1
     return status
+
+
+def _interrupt_once(*_: object) -> None:
+    # `timeout` and others signal both the process and its group. A second would cut tidying short.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    signal.raise_signal(signal.SIGINT)
 
 
 def _say_why(cause: str, error: BaseException) -> None:

@@ -11,10 +11,12 @@ import time
 import zlib
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import psutil
 
 from midas import Orchestrator
+from midas.config.run import RayConfig
 from midas.runtime.backends import in_process
 from tests.provider import simulated_reply, tickets
 
@@ -35,6 +37,11 @@ def run(config):
 
 def resume(folder, **options):
     return Orchestrator.resume(folder, backend=in_process, **options).run()
+
+
+def bare_job(**ray):
+    """As much of a job as placing its workers takes."""
+    return SimpleNamespace(ray=RayConfig(**ray), metrics={}, models_in_use={})
 
 
 def findings(result):
@@ -109,14 +116,14 @@ def succeeds(process):
     return output + errors
 
 
-def survivors(processes):
-    """Those of the processes that are still running after a generous wait."""
+def survivors(processes, seconds=30):
+    """Those of the processes that are still running after at most this long."""
 
     def running(process):
         with suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + seconds
     while (left := list(filter(running, processes))) and time.monotonic() < deadline:
         time.sleep(0.1)
     return left
