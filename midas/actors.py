@@ -5,6 +5,9 @@ batches. Each reply still returns as soon as it is ready: no request waits for i
 What the mailbox raises is raised again where it was asked, as if both were in one process.
 """
 
+# Ray pickles methods with their annotations, and a class such as `Request[Any]` cannot be loaded.
+from __future__ import annotations
+
 import asyncio
 import gc
 import itertools
@@ -158,7 +161,7 @@ class Link:
         self._outbox = _Outbox()
         self._conversation: asyncio.Task[None] | None = None
 
-    def __reduce__(self) -> tuple[type["Link"], tuple[Any, Any]]:
+    def __reduce__(self) -> tuple[type[Link], tuple[Any, Any]]:
         return Link, (self.actor, self._builder)
 
     @property

@@ -15,6 +15,7 @@ from ray.cluster_utils import Cluster
 from midas import InputError, Orchestrator, RunError
 from midas.config.run import RayConfig
 from midas.llm.embedded import PromptTooLong
+from midas.runtime.actors import GatewayActor
 from midas.runtime.backends import in_process, on_ray, starting_early
 from midas.runtime.private_ray import init, private_ray_settings
 from midas.store.folder import StoredRun
@@ -26,6 +27,7 @@ from tests.reliability.harness import (
     command,
     files_holding,
     findings,
+    python,
     run,
     steady_reply,
     succeeds,
@@ -187,3 +189,10 @@ def test_killing_an_evaluator_an_agent_and_a_node_loses_no_row(
     stored = b"".join([*tables.get_job_table(), *tables.get_actor_table(None, None)])
     assert b"evaluator" in stored and KEY.encode() not in stored
     assert not files_holding(KEY, Path(cluster.head_node.get_session_dir_path()))
+
+
+def test_an_actors_class_loads_in_a_process_that_imported_less(tmp_path):
+    modified = ray.remote(GatewayActor).__ray_metadata__.modified_class
+    (tmp_path / "class").write_bytes(ray.cloudpickle.dumps(modified))
+    with python(tmp_path, "-c", "import pickle; pickle.load(open('class', 'rb'))") as process:
+        succeeds(process)
