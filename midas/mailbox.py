@@ -17,6 +17,7 @@ FailureKind = Literal[
     "refused",
     "unparsable",
     "unjudged",
+    "raised",
     "budget",
     "fatal",
 ]

@@ -81,7 +81,8 @@ class Engine:
         if isinstance(reply, Failure):
             self._give_up(reply)
             self._failed_now.add((kept, candidate.id, row.id))
-            self._state.save_failure(kept, candidate.id, row.id, reply.kind)
+            why = reply.message if reply.kind == "raised" else reply.kind
+            self._state.save_failure(kept, candidate.id, row.id, why)
             return None
         self._state.save_outcome(kept, candidate.id, reply)
         # A first outcome shows what a prompt's test will cost: hold that back at once.

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from midas.config.models import Role
 from midas.config.run import BudgetConfig
-from midas.engine.estimates import DEV_SHARE, TEST_SHARE, Estimator
+from midas.engine.estimates import DEV_SHARE, FEWEST_TEST_ROWS, TEST_SHARE, Estimator
 from midas.errors import RunError
 from midas.evaluators.messages import Outcome
 from midas.llm.calls import Cost, Usage
@@ -58,7 +58,8 @@ class Meter:
         self.estimator = Estimator(state.setup, workers.routes)
         self.phase = "start"
         self.judged_test = False
-        self.test_rows = 0
+        self.planned_test_rows = 0
+        self._workers = workers
         self.kept_for_later = 0.0
         """The share of the budget that a later stage of the search will have."""
         self.status: Status | None = None
@@ -71,6 +72,17 @@ class Meter:
         self._held_back = Cost()
         self._row_costs: dict[tuple[str, int], Cost] = {}
         self._ticked_at = asyncio.get_running_loop().time()
+
+    @property
+    def test_rows(self) -> int:
+        """Fewer than planned where a capped program turns out to ask several times for a row."""
+        planned = self.planned_test_rows
+        if self._workers.calls_per_row == 1:
+            return planned
+        share = share_of(self._row_cost(self._state.setup.seed) * 2, self._limits)
+        return (
+            min(planned, max(FEWEST_TEST_ROWS, int(0.6 * TEST_SHARE / share))) if share else planned
+        )
 
     async def watch(self) -> None:
         while True:
@@ -170,7 +182,7 @@ class Meter:
         # Every tick asks about every prompt, and few of them have new outcomes.
         if (key := (prompt.id, len(seen))) not in self._row_costs:
             self._row_costs[key] = self._generation_cost(prompt, seen.values())
-        cost = self._row_costs[key]
+        cost = self._row_costs[key] + Cost(calls=self._workers.calls_per_row - 1)
         return cost + self.estimator.judgement() if self.judged_test else cost
 
     def _generation_cost(self, prompt: Prompt, seen: Collection[Outcome]) -> Cost:

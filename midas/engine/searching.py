@@ -72,8 +72,11 @@ class EngineSearch:
     def outcomes(self, candidate: Candidate) -> Mapping[int, Outcome]:
         return self._state.outcomes["search"][candidate.id]
 
+    def failures(self, candidate: Candidate) -> Mapping[int, str]:
+        return self._state.failures["search"][candidate.id]
+
     def scores(self, candidate: Candidate) -> dict[int, float]:
-        failures = self._state.failures["search"][candidate.id]
+        failures = self.failures(candidate)
         failed = {row: 0.0 for row, kind in failures.items() if kind != "unjudged"}
         scored = filter(self.objective.covers, self.outcomes(candidate).values())
         return failed | {each.row: self.objective.of(each) * kept_share(each) for each in scored}

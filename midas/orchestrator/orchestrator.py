@@ -211,6 +211,7 @@ class Orchestrator:
             neural=setup.neural,
             fields=setup.fields,
             instructions=setup.instructions,
+            program=settings.program_of(config),
         )
         try:
             async with running_workers(spec, self._backend) as workers:

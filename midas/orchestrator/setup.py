@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from midas.agents.scorer import check_template
+from midas.agents.scorer_templates import check_template
 from midas.config.data import DataConfig
 from midas.config.models import EMBEDDED_MODEL
 from midas.config.prompt import PromptFile
@@ -21,6 +21,7 @@ from midas.result import Conflict
 from midas.rows import Row
 from midas.store.folder import StoredRun
 from midas.store.records import Setup
+from midas.store.settings import program_of
 from midas.style.conflicts import conflicts
 from midas.style.grounding import contradicted
 from midas.style.policy import Policy
@@ -32,6 +33,7 @@ _UNLABELLED_OUTPUT_TOKENS = 300
 def set_up(config: Config) -> Setup:
     if config.few_shot.embedding and not find_spec("torch"):
         raise missing_extra("few_shot.embedding")
+    program_of(config)
     if config.add and not config.start_from:
         raise InputError("--add joins a review to the run that it is about: give --from RUN too")
     folder = config.start_from or config.learn_from

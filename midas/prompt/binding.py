@@ -64,6 +64,9 @@ def bind(
         elif not given_by_code:
             raise InputError("the prompt has {context}, but data.context names no column: set it")
     names = [n for n in dict.fromkeys(variables.values()) if n not in _BUILT_IN and columns.has(n)]
+    if given_by_code and not (names or columns.input_columns or columns.is_chat):
+        # With no column named, all that the program may read make up the row's input.
+        names = [name for name in columns.names if not columns.is_withheld(name)]
     missing = (
         _left_out(variables, names, data, columns) if not (given_by_code and variables) else []
     )

@@ -6,12 +6,13 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from midas.agents import templates
 from midas.agents.critic import Critic
 from midas.agents.generator import Generator
 from midas.agents.patterns import DataPattern
+from midas.agents.program import Program
 from midas.agents.scorer import Scorer
 from midas.config.metrics import FieldsConfig, JudgeConfig, NeuralConfig
 from midas.config.models import ModelConfig, ModelsConfig, Role
@@ -55,6 +56,7 @@ class JobSpec:
     fields: FieldsConfig = field(default_factory=FieldsConfig)
     instructions: Mapping[str, str] = field(default_factory=dict)
     """The user's own, for some of the agents."""
+    program: Callable[..., Any] | None = None
 
     @property
     def models_in_use(self) -> dict[Role, ModelConfig]:
@@ -73,6 +75,11 @@ Backend = Callable[[JobSpec], AbstractAsyncContextManager[Spawn]]
 class Workers:
     mailboxes: dict[WorkerKind, Mailbox]
     routes: dict[Role, Route]
+
+    @property
+    def calls_per_row(self) -> int:
+        generator = self.mailboxes["generator"]
+        return generator.calls_per_row if isinstance(generator, Program) else 1
 
     @property
     def slots(self) -> int:
@@ -153,12 +160,17 @@ def _assemble(spec: JobSpec, spawn: Spawn) -> dict[WorkerKind, Mailbox]:
     mailboxes: dict[WorkerKind, Mailbox] = {}
 
     def start(kind: WorkerKind, build: Callable[..., Mailbox], *arguments: object) -> Mailbox:
-        mailboxes[kind] = spawn(kind, partial(build, *arguments))
+        # No actor can reach a program in this process, so its evaluator stays here too.
+        is_local = spec.program is not None and kind == "evaluator"
+        mailboxes[kind] = build(*arguments) if is_local else spawn(kind, partial(build, *arguments))
         return mailboxes[kind]
 
     gateway = start("gateway", Gateway)
     calls = start("dispatcher", Dispatcher, gateway, spec.journal, spec.log, spec.budget)
-    start("generator", Generator, calls, spec.pools, spec.max_tokens, spec.temperature)
+    generator = start("generator", Generator, calls, spec.pools, spec.max_tokens, spec.temperature)
+    if spec.program:
+        slots = spec.models.of("generator").max_concurrency
+        mailboxes["generator"] = Program(spec.program, generator, slots)
     if neural := {name: metric for name, metric in spec.metrics.items() if metric in NEURAL}:
         start("neural", partial(Measurer, batched=True), neural, spec.neural)
     if "scorer" in spec.roles:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from midas.agents.program import check_program
 from midas.config.models import ROLES
 from midas.config.run import Config
 from midas.errors import InputError
-from midas.evaluators.metrics.custom import function_name, unwrapped
+from midas.evaluators.metrics.custom import Function, function_name, import_function, unwrapped
 from midas.evaluators.metrics.registry import NAMES, MetricSpec, check_metric, metric_name, resolve
 
 REPORTED_METRICS = ("rouge1", "rouge2", "rougeL", "format")
@@ -37,6 +38,15 @@ def metrics_by_name(specs: list[MetricSpec]) -> dict[str, MetricSpec]:
         if shadows or named.setdefault(metric_name(spec), spec) != spec:
             raise InputError(f"two metrics are called '{metric_name(spec)}': rename your function")
     return named
+
+
+def program_of(config: Config) -> Function | None:
+    """The user's function, checked. A stored run knows it by its module and name."""
+    given = config.program
+    function = import_function(given, "program") if isinstance(given, str) else given
+    if function:
+        check_program(function)
+    return function
 
 
 def strategy_name(config: Config) -> str:

@@ -47,7 +47,9 @@ def declares(needs: Callable[[Config, Splits], Needs]) -> Callable[[StrategyT], 
 
 def strategy_of(config: Config) -> Strategy:
     given = config.strategy
-    return import_function(BUILT_IN.get(given, given)) if isinstance(given, str) else given
+    return (
+        import_function(BUILT_IN.get(given, given), "strategy") if isinstance(given, str) else given
+    )
 
 
 def needs_of(config: Config, splits: Splits) -> Needs:

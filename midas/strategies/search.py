@@ -65,6 +65,9 @@ class Search(Protocol):
 
     def outcomes(self, candidate: Candidate) -> Mapping[int, Outcome]: ...
 
+    def failures(self, candidate: Candidate) -> Mapping[int, str]:
+        """Why each of its failed rows has no outcome."""
+
     def scores(self, candidate: Candidate) -> dict[int, float]:
         """What to steer by, for each row done: the objective, less penalties. A failure is 0."""
 

@@ -94,7 +94,7 @@ class CustomMetric:
         )
 
 
-def import_function(path: str) -> Function:
+def import_function(path: str, what: str = "metric") -> Function:
     """The function that `module:function` names. The module may be in the current folder."""
     module_name, _, name = path.partition(":")
     # Last, so that a stray file there cannot stand in for an installed package.
@@ -104,7 +104,7 @@ def import_function(path: str) -> Function:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"the metric '{path}' does not import ({_describe(error)}); "
+            f"the {what} '{path}' does not import ({_describe(error)}); "
             "write module:function, for a module that is installed or in the current folder"
         ) from error
     functions: dict[str, Function] = dict(inspect.getmembers(module, callable))

@@ -1,7 +1,9 @@
 """Run the seed and the finalists on the test rows, and say what the run hands back."""
 
+from collections import Counter
 from contextlib import suppress
 
+from midas.agents.program import RAISED
 from midas.conclusion import sentences
 from midas.conclusion.figures import corrections, final_test
 from midas.conclusion.keeping import kept_prompt, kept_static
@@ -35,6 +37,7 @@ async def conclude(
     tuned = suffix is not None and suffix.best != finalists.best
     test = await _test(run, state, objective, last, finalists.best if tuned else None)
     prompt, static, notes = last.best, last.static, sentences.failure_notes(state.tally.failures)
+    notes += _raised(state)
     if test:
         added = map(metric_name, run.config.suffix.metrics) if run.config.suffix else ()
         kept = kept_prompt(test, objective.name, list(added))
@@ -118,6 +121,13 @@ async def _answer(
             for row in rows
             for name in dict.fromkeys(candidates)
         )
+
+
+def _raised(state: RunState) -> list[str]:
+    """The commonest exceptions of the user's program."""
+    failures = (own for phase in state.failures.values() for own in phase.values())
+    causes = Counter(why for own in failures for why in own.values() if why.startswith(RAISED))
+    return [f"On {count} rows {why}" for why, count in causes.most_common(3)]
 
 
 def _generation(run: Context) -> Generation:

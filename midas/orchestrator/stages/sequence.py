@@ -58,7 +58,9 @@ class _Sequence:
         await greet_models(run.workers)
         scoring = await self._stage("judge check", Scoring, lambda: settle_scoring(run))
         meter.judged_test = judged = scoring.objective.judged or "judge" in run.metrics
-        meter.test_rows = meter.estimator.test_rows(run.limits, judged=judged) * config.final_test
+        meter.planned_test_rows = (
+            meter.estimator.test_rows(run.limits, judged=judged) * config.final_test
+        )
         await meter.tick()
         feedback = FeedbackRules()
         if "patterns" in run.needs.roles:

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from statistics import fmean
 
 from midas.agents.messages import WorkedCase
+from midas.agents.program import RAISED
 from midas.evaluators.messages import Outcome
 from midas.result import Candidate
 from midas.rows import Row
@@ -65,7 +66,11 @@ def errors(
     search: Search, candidate: Candidate, shown: Collection[tuple[int, str]]
 ) -> list[WorkedCase]:
     """Its wrong outputs that the critic has not seen: the worst first, and every kind early."""
-    scores, outcomes = search.scores(candidate), search.outcomes(candidate)
+    scores, outcomes = search.scores(candidate), dict(search.outcomes(candidate))
+    # A reply that the user's code could not handle is an error that a rule can put right.
+    for failed, why in search.failures(candidate).items():
+        if why.startswith(RAISED):
+            outcomes[failed] = Outcome(row=failed, output="", scores={}, explanation=why)
     rows = [row for row in search.example_rows if row.id in outcomes and row.id in scores]
     ranked = sorted(rows, key=lambda row: scores[row.id])
     # Where the scores differ, the highest shows what is attainable.
@@ -86,6 +91,8 @@ def error_counts(search: Search, candidate: Candidate) -> str:
     outcomes = search.outcomes(candidate)
     done = [(row, outcomes[row.id]) for row in search.example_rows if row.id in outcomes]
     done = [(row, outcome) for row, outcome in done if search.objective.covers(outcome)]
+    if not done:
+        return ""
     mean = fmean(search.objective.of(outcome) for _, outcome in done)
     lines = [f"The prompt scores {mean:.3g} on {len(done)} rows."]
     if fields := sorted(name for name in done[0][1].scores if name.startswith("fields.")):

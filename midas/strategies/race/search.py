@@ -88,7 +88,7 @@ class _Race:
     async def edit(self) -> str:
         """Rounds of edits, while they are likely to gain. Says why they ended."""
         search, settings = self._search, self._settings
-        if not settings.critics or not search.outcomes(self._leader):
+        if not settings.critics:
             return "every variant had been tried"
         self._set_examples_aside()
         editor, fruitless, number = Editor(search, self._heats, self._guard), 0, 0
