@@ -58,7 +58,7 @@ These rules are already established. Do not repeat or contradict them:
 
 _RULE_FORM = (
     'Write a rule that depends on the input as "When <cue in the input>, <what to write>.", with a '
-    "short example of your own invention as its last sentence."
+    "short input of your own invention and its output as the last sentence."
 )
 
 INDUCE = f"""\
@@ -173,8 +173,8 @@ Errors, by kind:
 
 EDIT_FORM = """\
 Reply with two short lines inside <Critique></Critique>, then up to three independent edits, each \
-of which is tried. An edit may hold several sentences. `fixes` lists the cases that an edit should put right. Copy no names or \
-sentences from the cases.
+of which is tried. An edit may hold several sentences. `fixes` lists the cases that an edit should \
+put right. Copy no names or sentences from the cases.
 <edit fixes="3,7">a new rule</edit>
 <edit replaces="2" fixes="5">rule 2, reworded</edit>
 <edit replaces="4"></edit> deletes rule 4.

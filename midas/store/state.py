@@ -46,7 +46,7 @@ class RunState:
         self.milestones = list(map(Milestone.model_validate_json, records["milestone"].values()))
         self.outcomes: dict[Phase, dict[str, dict[int, Outcome]]] = {}
         self.failures: dict[Phase, dict[str, dict[int, str]]] = {}
-        """The kind of failure, or what a program raised, for each candidate and row that has no outcome."""
+        """Why a row has no outcome: the kind of failure, or what a program raised."""
         for phase in ("search", "final"):
             self.outcomes[phase], self.failures[phase] = defaultdict(dict), defaultdict(dict)
             for key, value in records[f"{phase} outcome"].items():

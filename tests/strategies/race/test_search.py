@@ -91,7 +91,7 @@ def test_only_the_edits_that_help_are_kept(tmp_path):
 
 
 def test_a_whole_prompt_in_the_papers_form_is_read_as_edits(tmp_path):
-    reply = f"<Critique>Off.</Critique><Suggestion>Use Subject: first. {SECRET_RULE} {{input}}</Suggestion>"
+    reply = f"<Suggestion>Use Subject: first. {SECRET_RULE} {{input}}</Suggestion>"
     result = race(critic_saying(lambda _: reply), tmp_path, prompt="Sum it up. Be polite.")
     assert result.test.best["rouge1"] == 100
     assert "Sum it up. Be polite." in result.prompt.text and not result.removed
