@@ -1,6 +1,7 @@
 """The manual's examples, run in this process against the simulated provider."""
 
 import csv
+import json
 import re
 import shlex
 import shutil
@@ -22,6 +23,20 @@ from tests.provider import Provider, simulated_reply
 ROOT = Path(__file__).parent.parent
 DOCS, SAMPLE = ROOT / "docs", Path("midas/demo/tickets.csv")
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+RUN_AFTER_THE_TUTORIAL = [
+    f"{name}.md"
+    for name in (
+        "comparing",
+        "daily-use",
+        "few-labels",
+        "house-rules",
+        "metrics",
+        "own-code",
+        "providers",
+        "python",
+        "verdict",
+    )
+]
 with (ROOT / SAMPLE).open(encoding="utf-8") as file:
     SUMMARIES = {row["ticket"]: row["summary"] for row in csv.DictReader(file)}
 
@@ -33,6 +48,11 @@ def blocks(page):
 
 def reply(seen):
     """The generator files a ticket in the house style only if the request shows that style."""
+    if seen.role == "scorer" and "<target>" not in seen.text:
+        score = 100 * ("<output>Area:" in seen.text)
+        return "\n".join(
+            f"{name}: {score}" for name in re.findall("^(.+): <number>", seen.text, re.M)
+        )
     if seen.role != "generator":
         return simulated_reply(seen)
     if "Urgency" not in seen.text:
@@ -100,7 +120,14 @@ def test_the_tutorial_ends_with_outputs_in_the_house_style(after_tutorial):
     assert "Urgency" in (after_tutorial / "prompt.json").read_text()
 
 
-@pytest.mark.parametrize("page", ["daily-use.md", "python.md", "providers.md"])
+def test_the_tutorial_reviews_gates_and_compares_models(after_tutorial):
+    reviewed = json.loads((after_tutorial / "runs/reviewed/result.json").read_text())
+    assert reviewed["corrections"]["rows"] == 1 and reviewed["test"]["rows"] > 20
+    assert (after_tutorial / "gate.xlsx").exists()
+    assert "a-smaller-model" in (after_tutorial / "runs/cheaper/compare.md").read_text()
+
+
+@pytest.mark.parametrize("page", RUN_AFTER_THE_TUTORIAL)
 def test_examples_run_after_the_tutorial(page, server, after_tutorial, tmp_path):
     with chdir(shutil.copytree(after_tutorial, tmp_path / "clone")):
         run_page(page, server)

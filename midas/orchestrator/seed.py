@@ -9,11 +9,11 @@ from midas.data.columns import Columns, input_spec
 from midas.errors import InputError
 from midas.evaluators.metrics.registry import wants_row
 from midas.prompt.binding import bind, passages_in
-from midas.prompt.pool import ReadyPrompt
 from midas.prompt.rendering import Message
 from midas.prompt.source import read_messages
 from midas.prompt.template import Prompt
-from midas.prompt.wording import with_variables
+from midas.prompt.wording import statements, with_variables
+from midas.store.folder import StoredRun
 from midas.store.settings import objective_specs
 
 
@@ -51,9 +51,10 @@ def own_seed(config: Config, rules: Sequence[str]) -> Seed:
 
 
 def inherited_seed(
-    config: Config, rules: Sequence[str], in_use: ReadyPrompt, *, reads_table: bool
+    config: Config, rules: Sequence[str], earlier: StoredRun, *, reads_table: bool
 ) -> Seed:
     """From an earlier run's prompt, which keeps the examples that it was tested with."""
+    in_use = earlier.result.prompt
     data = config.data.filling(
         list(in_use.inputs.get("variables", ())), whole_rows=reads_whole_rows(config)
     )
@@ -75,7 +76,9 @@ def inherited_seed(
     baseline = (
         prompt.but(examples=prompt.examples.but(pool="earlier")) if prompt.examples.k else prompt
     )
-    return Seed(baseline, start, start.but(guidance=()).text, data)
+    # What an earlier critic wrote may be out of date, and has no claim to stand.
+    own = [each for each in statements(prompt.draft.wording) if each in earlier.setup.users_words]
+    return Seed(baseline, start, "\n".join([*own, *rules]), data)
 
 
 def reads_whole_rows(config: Config) -> bool:

@@ -25,6 +25,7 @@ from midas.store.settings import program_of
 from midas.style.conflicts import conflicts
 from midas.style.grounding import contradicted
 from midas.style.policy import Policy
+from midas.style.rules import Rule
 from midas.text import estimate_tokens
 
 _UNLABELLED_OUTPUT_TOKENS = 300
@@ -43,7 +44,7 @@ def set_up(config: Config) -> Setup:
     rules = _users_rules(config, written, earlier)
     reuses_rows = bool(config.add and in_use and config.data.source == in_use.config.data.source)
     if in_use and not config.prompt:
-        seed = inherited_seed(config, rules, in_use.result.prompt, reads_table=not reuses_rows)
+        seed = inherited_seed(config, rules, in_use, reads_table=not reuses_rows)
     else:
         seed = own_seed(config, rules)
     inherited = tuple(sorted(earlier.setup.learned_keys())) if earlier else ()
@@ -55,7 +56,8 @@ def set_up(config: Config) -> Setup:
     if not set(inherited).isdisjoint(key for row in splits.test for key in row_keys(row)):
         raise InputError(f"{folder} learned from this run's test rows: use start_from instead")
     known = splits.examples
-    policy, clashes = _policy(known, rules, written, earlier, seed)
+    policy, opposed = _policy(known, rules, written, earlier, seed)
+    clashes = tuple(Conflict(rule=rule.written, sentence=sentence) for rule, sentence in opposed)
     references = [row.reference for row in known if row.references]
     if not references and not policy.block():
         raise InputError(
@@ -74,6 +76,7 @@ def set_up(config: Config) -> Setup:
         comments=comments,
         corrected=corrected,
         conflicts=clashes,
+        overruled=tuple(dict.fromkeys(rule for rule, _ in opposed)),
         instructions=_instructions(config),
         max_tokens=_output_limit(config, references),
         neural=settle_models(config.neural, references),
@@ -123,7 +126,7 @@ def _policy(
     written: Policy | None,
     run: StoredRun | None,
     seed: Seed,
-) -> tuple[Policy, tuple[Conflict, ...]]:
+) -> tuple[Policy, list[tuple[Rule, str]]]:
     base, earlier = written or Policy.found_in(rows), run.state.policy if run else Policy()
     still_true = [rule for rule in earlier.learned if not contradicted(rule, rows)]
     # Rules in the user's own policy file are the user's words too.
@@ -134,9 +137,7 @@ def _policy(
         learned=tuple(dict.fromkeys([*base.learned, *still_true])),
         feedback=tuple(dict.fromkeys([*base.feedback, *earlier.feedback])),
     )
-    return policy, tuple(
-        Conflict(rule=rule.written, sentence=sentence) for rule, sentence in opposed
-    )
+    return policy, opposed
 
 
 def _conflict_note(conflict: Conflict) -> str:

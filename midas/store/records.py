@@ -9,6 +9,7 @@ from midas.prompt.template import Prompt
 from midas.result import Conflict, Corrections, FinalTest, Generation, RuleWorth
 from midas.rows import Row, Splits
 from midas.style.policy import Policy
+from midas.style.rules import Rule
 
 
 class Setup(Frozen):
@@ -29,6 +30,8 @@ class Setup(Frozen):
     corrected: tuple[int, ...] = ()
     """The train rows that reviewers corrected."""
     conflicts: tuple[Conflict, ...] = ()
+    overruled: tuple[Rule, ...] = ()
+    """The counted rules in those conflicts. The references keep them, so they are no drift."""
     instructions: dict[str, str] = {}
     max_tokens: int
     neural: NeuralConfig

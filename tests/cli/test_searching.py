@@ -39,13 +39,16 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(midas, served, provider):
     assert not Path("runs").exists()
 
 
-def test_every_distinct_comment_reaches_the_policy_and_the_models(midas, served, provider):
+def test_every_distinct_comment_is_read_and_the_policy_has_the_rules_made_of_them(
+    midas, served, provider
+):
     comments = [f"Leave out detail number {number}." for number in range(30)]
     rows = [row | {"remark": comments[at % 30]} for at, row in enumerate(tickets(60))]
     save(Path("reviewed.csv"), rows + [row | {"remark": ""} for row in tickets(200, 100)])
     midas(f"optimize reviewed.csv {served} --feedback remark --calls 200 --out run")
-    assert sorted(Run("run").policy.feedback) == sorted(comments)
-    assert any(all(each in seen.text for each in comments) for seen in provider.seen)
+    assert Run("run").policy.feedback[0] == "Say which thing is affected."
+    for comment in comments:
+        assert {seen.role for seen in provider.seen if comment in seen.text} == {"patterns"}
 
 
 def test_an_edited_policy_replaces_the_measured_rules(midas, served):

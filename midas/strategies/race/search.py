@@ -82,7 +82,7 @@ class _Race:
                 [self._propose(d, "learned rules", [reading.STEP]) for d in drafts], _DOUBT
             )
         await self._remove(
-            s for s in statements(search.users_words) if contradicted(s, search.train)
+            s for s in statements(search.start.draft.wording) if contradicted(s, search.train)
         )
 
     async def edit(self) -> str:
@@ -174,7 +174,9 @@ class _Race:
                 sentence in kept or kept in sentence for kept in self._search.start.prompt.keep
             ):
                 draft = variants.edited(self._leader.draft, [Edit(drop=(sentence,))])
-                await self._race([self._leader, self._propose(draft, "removal")], _PROOF)
+                entrants = [self._leader, self._propose(draft, "removal")]
+                is_users = sentence in self._search.users_words
+                await self._race(entrants if is_users else entrants[::-1], _PROOF * is_users)
 
     async def _race(
         self, entrants: Sequence[Candidate | None], margin: float, steps: float = 1
