@@ -25,7 +25,7 @@ class RaceConfig(Section):
     racing: bool = True
     critics: NonNegativeInt = 4
     patience: PositiveInt = 12
-    max_prompt_tokens: PositiveInt = 600
+    max_prompt_tokens: PositiveInt = 800
     spend: float = Field(1.0, gt=0, le=1)
     """The share of the budget that it plans to use."""
 

@@ -39,7 +39,7 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(midas, served, provider):
     assert not Path("runs").exists()
 
 
-def test_every_distinct_comment_is_read_and_the_policy_has_the_rules_made_of_them(
+def test_every_distinct_comment_is_read_and_becomes_rules(
     midas, served, provider
 ):
     comments = [f"Leave out detail number {number}." for number in range(30)]

@@ -60,9 +60,11 @@ class Editor:
         self._shown |= {(case.row.id, case.output) for cases in digests for case in cases}
         self._shown |= {(row, "") for row, output in self._shown if output == "(nothing)"}
         counts, history = digest.error_counts(self._search, leader), tuple(self.history[-_HISTORY:])
+        room = self._search.config.race.max_prompt_tokens - added_tokens(leader.draft)
+        setting = f"{digest.setting(self._search)} The rules may grow by {max(0, room) // 2} words."
         requests = [
             ProposeEdits(
-                setting=digest.setting(self._search),
+                setting=setting,
                 prompt=leader.prompt.but(guidance=(), examples=Examples()).text,
                 rules=leader.draft.guidance,
                 counts=counts,
