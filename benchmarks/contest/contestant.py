@@ -85,7 +85,10 @@ def strategy_settings(assignment: Assignment) -> dict[str, Any]:
         },
         "strategy": trial.system_name,
         "objective": task.objective,
-        "prompt": plain_request(task.system, task.prompt) if task.system else task.prompt,
+        # The same messages as the peers start from.
+        "prompt": plain_request(
+            task.system or task.prompt, task.prompt if task.system else "{input}"
+        ),
         "seed": trial.seed,
         "budget": {"usd": cap / _COST_OF_A_DOLLAR},
         "race": {"spend": trial.budget / cap} | assignment.settings.get("race", {}),

@@ -39,9 +39,7 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(midas, served, provider):
     assert not Path("runs").exists()
 
 
-def test_every_distinct_comment_is_read_and_becomes_rules(
-    midas, served, provider
-):
+def test_every_distinct_comment_is_read_and_becomes_rules(midas, served, provider):
     comments = [f"Leave out detail number {number}." for number in range(30)]
     rows = [row | {"remark": comments[at % 30]} for at, row in enumerate(tickets(60))]
     save(Path("reviewed.csv"), rows + [row | {"remark": ""} for row in tickets(200, 100)])
