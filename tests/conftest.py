@@ -3,6 +3,8 @@ import pytest
 from midas import Config
 from tests.provider import Provider, tickets
 
+pytest_plugins = ["tests.ray_plugin"]
+
 
 @pytest.fixture
 def provider():

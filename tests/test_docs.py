@@ -16,7 +16,6 @@ from midas import Config
 from midas.cli.main import main
 from midas.cli.parser import COMMANDS, build_parser
 from midas.runtime import workers
-from midas.runtime.backends import in_process
 from scripts.command_reference import reference
 from tests.provider import Provider, simulated_reply
 
@@ -99,7 +98,6 @@ def server():
     with Provider() as provider, pytest.MonkeyPatch.context() as patch:
         provider.reply = reply
         patch.setattr("signal.signal", lambda *_: None)
-        patch.setattr("midas.runtime.placement.on_ray", in_process)
         for module in ("orchestrator.orchestrator", "deploy.batch"):
             patch.setattr(f"midas.{module}.check_models", only_simulated)
         yield provider

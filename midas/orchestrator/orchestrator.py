@@ -25,7 +25,7 @@ from midas.orchestrator.setup import refuse_changed_data, set_up
 from midas.orchestrator.stages.context import Context
 from midas.orchestrator.stages.sequence import run_stages
 from midas.result import Result
-from midas.runtime.backends import on_ray
+from midas.runtime.backends import on_ray, starting_early
 from midas.runtime.blocking import run_blocking
 from midas.runtime.budget import share_of
 from midas.runtime.workers import (
@@ -105,6 +105,10 @@ class Orchestrator:
         stored = files.StoredRun(self.folder) if self.folder and begun else None
         if stored and not self._has_more_to_do(stored):
             return stored.result
+        async with starting_early(self._backend, self.config.ray) as backend:
+            return await self._run(stored, backend)
+
+    async def _run(self, stored: files.StoredRun | None, backend: Backend) -> Result:
         if stored:
             await asyncio.to_thread(refuse_changed_data, self.config, stored.setup)
         setup = stored.setup if stored else await asyncio.to_thread(set_up, self.config)
@@ -112,7 +116,7 @@ class Orchestrator:
         self.folder = folder = self.folder or files.new_folder()
         try:
             with files.writing(folder) as journal:
-                return await self._run_in(folder, self._open(journal, setup, stored))
+                return await self._run_in(folder, self._open(journal, setup, stored), backend)
         except InputError:
             if not stored:
                 files.remove_if_unspent(folder)
@@ -193,7 +197,7 @@ class Orchestrator:
             state.count(extensions=extensions)
         state.save_settings(settings.storable(self.config))
 
-    async def _run_in(self, folder: Path, state: RunState) -> Result:
+    async def _run_in(self, folder: Path, state: RunState, backend: Backend) -> Result:
         config, setup, limits = self.config, state.setup, self._limits(state.setup)
         metrics, auto = metrics_of(config, setup.has_references), auto_metric(config, setup)
         spec = JobSpec(
@@ -214,7 +218,7 @@ class Orchestrator:
             program=settings.program_of(config),
         )
         try:
-            async with running_workers(spec, self._backend) as workers:
+            async with running_workers(spec, backend) as workers:
                 log = file_logger(spec.log)
                 meter = Meter(workers, state, limits, self._report, config.race.spend)
                 self._commit_to(state, meter)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 import pytest
 
 from midas.cli.main import main
-from midas.runtime.backends import in_process
 from tests.provider import tickets
 from tests.runs import run_won_by, save
 
@@ -21,7 +20,6 @@ def midas(capsys, monkeypatch, tmp_path):
     """Runs a command line in a scratch folder, in this process and without Ray."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("midas.runtime.placement.on_ray", in_process)
     save(tmp_path / "old.csv", tickets())
     save(tmp_path / "new.csv", tickets(12, start=500))
 
