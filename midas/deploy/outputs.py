@@ -9,7 +9,7 @@ from midas.config.data import DataConfig
 from midas.config.run import validated
 from midas.deploy.batch import Batch, in_order
 from midas.deploy.deployment import Deployment
-from midas.deploy.new_data import rows_of
+from midas.deploy.given_rows import rows_of
 from midas.errors import InputError
 from midas.evaluators.messages import Outcome
 from midas.mailbox import Failure

@@ -12,7 +12,8 @@ from midas.deploy.deployment import Deployment, GivenPrompt, Model
 from midas.deploy.evaluate import evaluate_prompt
 from midas.deploy.evaluation import Evaluation
 from midas.deploy.export import Export, ExportFormat, export_run
-from midas.deploy.new_data import Data, check_style, read_like, with_variables
+from midas.deploy.given_rows import with_variables
+from midas.deploy.new_data import Data, check_style, read_like
 from midas.deploy.outputs import NO_INPUT, Output, write_texts
 from midas.deploy.sample import Selection
 from midas.deploy.scoring import Scoring, Thresholds
