@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from math import ceil, floor, log10
 from typing import Literal, NamedTuple, Self
 
 from midas.report import formats
-from midas.report.family import Family, Member
+from midas.report.tree import CandidateTree, Node
 from midas.result import Milestone
 
 _MOST_STEPS = 5
+Kind = Literal["other", "seed", "best"]
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,15 @@ class Axis:
     @classmethod
     def over(cls, values: Sequence[float]) -> Self:
         low, high = min(values), max(values)
-        least_step = max(high - low, 1) / _MOST_STEPS
+        size = round(max(abs(low), abs(high)), 4) or 1
+        least_step = max(high - low, size / 50) / _MOST_STEPS
         power = 10 ** floor(log10(least_step))
-        step = next(size * power for size in (1, 2, 5, 10) if size * power >= least_step)
-        first = floor(low / step)
-        last = max(ceil(high / step), first + 1)
-        return cls(tuple(round(index * step, 6) for index in range(first, last + 1)))
+        step = next(times * power for times in (1, 2, 5, 10) if times * power >= least_step)
+        first, last = floor(low / step), ceil(high / step)
+        if first == last:
+            # Towards zero, so that a full score gets no tick above it.
+            first, last = (first - 1, last) if first > 0 else (first, last + 1)
+        return cls(tuple(round(index * step, 9) for index in range(first, last + 1)))
 
     def place(self, value: float) -> float:
         """From 0 at the first tick to 100 at the last."""
@@ -36,7 +41,7 @@ class Axis:
 class Point(NamedTuple):
     x: float
     y: float
-    kind: Literal["other", "seed", "best"]
+    kind: Kind
     label: str
 
 
@@ -62,37 +67,39 @@ def gain_axis(intervals: Sequence[tuple[float, float]]) -> Axis:
     return Axis.over([0, *(bound for bounds in intervals for bound in bounds)])
 
 
-def progress_plot(milestones: Sequence[Milestone], family: Family) -> Plot | None:
-    """The leader's estimated score against the tokens spent so far, as steps."""
+def progress_plot(milestones: Sequence[Milestone], tree: CandidateTree, digits: int) -> Plot | None:
+    """Each leader's search score against the tokens spent when it took the lead, as steps.
+
+    A milestone's own score was a passing estimate, and would give a prompt a second number.
+    """
+    leads = [(tree.seed, 0), *((tree.by_id.get(m.candidate), m.tokens) for m in milestones)]
     points: list[Point] = []
-    corners: list[tuple[float, float]] = []
-    for milestone in milestones:
-        member = family.by_id.get(milestone.candidate)
-        cost = f"after {formats.whole(milestone.tokens)} tokens"
-        points.append(_point(family, member, milestone.tokens, milestone.score, cost))
-        if corners:
-            corners.append((milestone.tokens, corners[-1][1]))
-        corners.append((milestone.tokens, milestone.score))
-    return Plot.of(points, corners) if points else None
+    for node, ((_, tokens), *_) in groupby(leads, lambda lead: lead[0]):
+        if node:
+            cost = f"in the lead after {formats.whole(tokens)} tokens"
+            points += _points(tree, node, tokens, cost, digits)
+    if not (points and milestones):
+        return None
+    ends = [*(point.x for point in points[1:]), milestones[-1].tokens]
+    steps = zip(points, ends, strict=True)
+    return Plot.of(points, [(x, point.y) for point, end in steps for x in (point.x, end)])
 
 
-def cost_plot(family: Family) -> Plot | None:
-    """Each scored candidate's estimated score against its tokens per row."""
-    points = []
-    for member in family.members:
-        tokens, score = member.candidate.tokens_per_row, member.candidate.score
-        if tokens is not None and score is not None:
-            rows = formats.counted(member.candidate.rows, "row")
-            cost = f"on {rows}, at {formats.whole(tokens)} tokens a row"
-            points.append(_point(family, member, tokens, score, cost))
+def cost_plot(tree: CandidateTree, digits: int) -> Plot | None:
+    """Each scored candidate's search score against its tokens per row."""
+    points: list[Point] = []
+    for node in tree.nodes:
+        if (tokens := node.candidate.tokens_per_row) is not None:
+            points += _points(tree, node, tokens, f"{formats.whole(tokens)} tokens a row", digits)
     return Plot.of(points) if points else None
 
 
-def _point(family: Family, member: Member | None, tokens: float, score: float, cost: str) -> Point:
-    label = f"{formats.score(score)} {cost}"
-    if not member:
-        return Point(tokens, score, "other", label)
-    label = f"#{member.number} {member.candidate.origin}: {label}"
-    if member is family.best:
-        return Point(tokens, score, "best", label)
-    return Point(tokens, score, "seed" if member is family.seed else "other", label)
+def _points(tree: CandidateTree, node: Node, tokens: float, cost: str, digits: int) -> list[Point]:
+    """The candidate's point, if it has a score."""
+    candidate = node.candidate
+    if candidate.score is None:
+        return []
+    score = f"{formats.score(candidate.score, digits)} on {formats.counted(candidate.rows, 'row')}"
+    label = f"#{node.number} {candidate.origin}: {score}, {cost}"
+    kind: Kind = "best" if node is tree.best else "seed" if node is tree.seed else "other"
+    return [Point(tokens, candidate.score, kind, label)]

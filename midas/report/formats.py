@@ -1,19 +1,26 @@
 """How figures are written, wherever they are shown."""
 
+from collections.abc import Iterable
+
 MISSING = "–"
 
 
-def score(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.1f}"
+def digits_for(scores: Iterable[float]) -> int:
+    """The decimals that a metric needs: one, or three where it runs from 0 to 1."""
+    return 3 if 0 < max(map(abs, scores), default=0) <= 2 else 1
 
 
-def signed(value: float) -> str:
+def score(value: float | None, digits: int = 1) -> str:
+    return MISSING if value is None else f"{value:.{digits}f}"
+
+
+def signed(value: float, digits: int = 1) -> str:
     """A change with its sign. One that rounds to zero has none."""
-    return f"{value:+.1f}".replace("-", "−") if round(value, 1) else "0.0"
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else score(0, digits)
 
 
-def interval(bounds: tuple[float, float]) -> str:
-    return f"{signed(bounds[0])} to {signed(bounds[1])}"
+def interval(bounds: tuple[float, float], digits: int = 1) -> str:
+    return f"{signed(bounds[0], digits)} to {signed(bounds[1], digits)}"
 
 
 def whole(value: float | None) -> str:
@@ -43,6 +50,15 @@ def dollars(usd: float | None) -> str:
     if usd is None:
         return "no price"
     return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+
+
+def relative(ratio: float) -> str:
+    """One amount against another: 4.2 times as much, 30% more, 15% less."""
+    if ratio >= 2:
+        return f"{ratio:,.1f} times as much"
+    if abs(ratio - 1) < 0.02:
+        return "about the same"
+    return f"{percent(abs(ratio - 1))} {'more' if ratio > 1 else 'less'}"
 
 
 def duration(seconds: float) -> str:

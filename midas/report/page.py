@@ -10,13 +10,14 @@ from markupsafe import Markup
 
 from midas.report import formats
 
-_STYLESHEETS = ("theme.css", "page.css", "charts.css", "run.css", "family.css", "rows.css")
+_STYLESHEETS = ("theme.css", "page.css", "charts.css", "run.css", "tree.css", "rows.css")
 _FILTERS = (
     formats.counted,
     formats.dollars,
     formats.duration,
     formats.interval,
     formats.percent,
+    formats.relative,
     formats.score,
     formats.short,
     formats.signed,

@@ -1,100 +1,83 @@
 """report.html: everything that a run found, for a person who must decide whether to trust it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
-from midas.prompt.template import Prompt
+from midas.prompt.exporting import StaticPrompt
 from midas.report.aspects import top_aspects
 from midas.report.charts import cost_plot, gain_axis, progress_plot
 from midas.report.difference import Piece, difference
-from midas.report.family import Family
+from midas.report.exchanges import shown_steps
+from midas.report.formats import digits_for
+from midas.report.labels import label_fields
 from midas.report.page import render_page
-from midas.result import FinalTest, Result, RunDetail, Tested
-from midas.style.base_rule import BaseRule, Pair
+from midas.report.prompts import Prompts
+from midas.report.rule_rates import rule_rates
+from midas.report.tree import CandidateTree
+from midas.result import RunDetail
 
-
-class RuleRates(NamedTuple):
-    """How often the references, the seed and the best prompt keep a rule."""
-
-    rule: str
-    shares: list[float | None]
+_FIELD = "fields."
 
 
 def render_run(detail: RunDetail) -> str:
     """The whole page, for a finished run or for one that is still going."""
     result, test = detail.result, detail.result.test
-    best = test.prompts["best"].prompt if test and "best" in test.prompts else result.prompt
-    best_name = _best_name(test)
-    family = Family(result.candidates, best.id)
-    seed = family.seed.candidate.prompt if family.seed else None
+    prompts = Prompts(result)
+    tree = CandidateTree(result.candidates, prompts.best.id)
+    metrics = _digits_by_metric(detail)
+    digits = metrics[result.objective]
+    compared = {
+        name: tested
+        for name, tested in prompts.tested.items()
+        if name == "Seed" or tested.prompt.id == prompts.new.id
+    }
+    leaders = [milestone.candidate for milestone in result.milestones]
     return render_page(
         "run.html",
         result=result,
         test=test,
+        prompts=prompts,
+        names=prompts.names,
+        best_name=prompts.best_name,
+        digits=digits,
         gain_axis=gain_axis([test.interval] if test else []),
-        seed=seed,
-        best=best,
-        best_name=best_name,
-        changes_from_seed=_changes(seed, best) if seed else [],
-        tested=_tested_prompts(test, best_name) if test else {},
-        metrics=_metrics(result),
+        static=StaticPrompt(result.static_prompt),
+        changes_from_seed=_changes_from_seed(prompts),
+        metrics={name: each for name, each in metrics.items() if not _is_field(name, detail)},
+        fields={name: name.removeprefix(_FIELD) for name in metrics if name.startswith(_FIELD)},
+        compared=compared,
+        label_fields=label_fields(list(compared.values())),
         policy=detail.policy,
-        rule_rates=_rule_rates(detail),
-        progress_plot=progress_plot(result.milestones, family),
-        cost_plot=cost_plot(family),
-        family=family,
+        rule_rates=rule_rates(detail),
+        progress_plot=progress_plot(result.milestones, tree, digits),
+        cost_plot=cost_plot(tree, digits),
+        tree=tree,
+        next_leaders={old: tree.by_id.get(new) for old, new in pairwise(leaders) if old != new},
+        steps=shown_steps(detail.exchanges, tree),
         aspects=top_aspects(candidate.critique for candidate in result.candidates),
         rows=detail.rows,
-        gains=[round(row.score_after - row.score_before, 6) for row in detail.rows],
+        has_references=any(each.row.references for each in detail.rows),
+        gains=[round(row.score_after - row.score_before, 9) for row in detail.rows],
     )
 
 
-def _best_name(test: FinalTest | None) -> str:
-    """The search's best prompt is a winner only once the test has not turned it down."""
-    if test is None:
-        return "Leader"
-    return "Search's pick" if test.verdict == "worse" else "Winner"
-
-
-def _changes(seed: Prompt, best: Prompt) -> list[Piece]:
+def _changes_from_seed(prompts: Prompts) -> list[Piece]:
     """No pieces where the two have the same wording."""
-    return difference(seed.text, best.text) if seed.text != best.text else []
+    seed, new = prompts.seed, prompts.new
+    return difference(seed.text, new.text) if seed and seed.text != new.text else []
 
 
-def _tested_prompts(test: FinalTest, best_name: str) -> dict[str, Tested]:
-    plain, best = test.prompts.get("without_examples"), test.prompts.get("best")
-    titled = {
-        "Seed": test.prompts.get("seed"),
-        "Before suffix tuning": test.prompts.get("before_suffix"),
-        best_name: best,
-        "Best without examples": None if plain == best else plain,
-    }
-    return {title: tested for title, tested in titled.items() if tested}
+def _is_field(metric: str, detail: RunDetail) -> bool:
+    return metric.startswith(_FIELD) and metric != detail.result.objective
 
 
-def _metrics(result: Result) -> list[str]:
-    """Every metric of the test, with the objective first."""
-    prompts = result.test.prompts.values() if result.test else []
-    names = (name for prompt in prompts for name in prompt.scores)
-    return list(dict.fromkeys((result.objective, *names)))
-
-
-def _rule_rates(detail: RunDetail) -> list[RuleRates]:
-    """Before the test there are no outputs to count, only the support that each rule came with."""
-    if not detail.rows:
-        return [RuleRates(rule.written, [rule.support]) for rule in detail.policy.measured]
-    writers = (
-        [(each.row.reference, each.row.input) for each in detail.rows],
-        [(each.before.output, each.row.input) for each in detail.rows],
-        [(each.after.output, each.row.input) for each in detail.rows],
-    )
-    return [
-        RuleRates(rule.written, [_keep_rate(rule, pairs) for pairs in writers])
-        for rule in detail.policy.measured
-    ]
-
-
-def _keep_rate(rule: BaseRule, pairs: Sequence[Pair]) -> float | None:
-    """None where the rule could judge no output: that is not the same as always keeping it."""
-    kept, judged = rule.tally(pairs)
-    return kept / judged if judged else None
+def _digits_by_metric(detail: RunDetail) -> dict[str, int]:
+    """Every metric of the test, with the objective first, and the decimals that it needs."""
+    result = detail.result
+    searched = [each.score for each in result.candidates if each.score is not None]
+    scores = {result.objective: searched}
+    tested = result.test.prompts.values() if result.test else ()
+    outcomes = (outcome for each in detail.rows for outcome in (each.before, each.after))
+    for scored in (*(each.scores for each in tested), *(each.scores for each in outcomes)):
+        for name, score in scored.items():
+            scores.setdefault(name, []).append(score)
+    return {name: digits_for(found) for name, found in scores.items()}
