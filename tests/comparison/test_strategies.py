@@ -36,19 +36,22 @@ def test_all_runs_meet_on_the_same_rows_and_the_tables_agree(compare, tmp_path):
         assert f"{other.scores['rouge1'].mean:.1f}" in (tmp_path / "run" / page).read_text()
 
 
-def test_it_resumes_without_paying_twice(compare, provider, tmp_path):
+def test_it_resumes_without_paying_twice(compare, provider, tmp_path, monkeypatch):
     compare(seeds=1, out=tmp_path / "whole")
     uninterrupted = len(provider.seen)
-    second_run = tmp_path / "run/few-shot-0"
-    provider.intercept = refusing(lambda _: second_run.exists(), 401, "bad key")
+
+    def expired(seen):
+        """Told by the key, since a request of the failed run may arrive after it has ended."""
+        return (tmp_path / "run/few-shot-0").exists() and "renewed" not in str(seen.headers)
+
+    provider.intercept = refusing(expired, 401, "bad key")
     with pytest.raises(RunError):
         compare(seeds=1)
-    provider.intercept = None
-    finished = compare(seeds=1)
+    monkeypatch.setenv("NEW_KEY", "renewed")
+    models = {"default": provider.model(api_key_env="NEW_KEY")}
+    finished = compare(seeds=1, models=models)
+    assert compare(seeds=1, models=models) == finished
     assert sum(bool(seen.tokens) for seen in provider.seen) == 2 * uninterrupted
-    calls = len(provider.seen)
-    assert compare(seeds=1) == finished
-    assert len(provider.seen) == calls
 
 
 def test_finished_runs_are_not_mixed_with_runs_on_other_data(compare):
