@@ -26,7 +26,7 @@ from benchmarks.engine import Trace, serving
 from midas import Config, Orchestrator, Run, compare
 from midas.config.data import DataConfig
 from midas.config.strategies import SuffixConfig
-from midas.data.guessing import guess_columns, usual_lengths
+from midas.data.guessing import describe_columns, guess_columns
 from midas.data.loading import load_rows
 from midas.data.tables import open_table
 from midas.evaluators.scoring import load_predictions, score_cases
@@ -41,7 +41,7 @@ _CONFIG, _OUT = "../search.yaml", "out"
 _SUFFIX = SuffixConfig(metrics=["format"], iterations=1)
 _READING: Twins = {
     "--help": None,
-    "init rows.csv": lambda: guess_columns(usual_lengths(open_table(_DATA.source)), {}),
+    "init rows.csv": lambda: guess_columns(describe_columns(open_table(_DATA.source)), {}),
     "policy rows.csv --input input": lambda: Policy.found_in(load_rows(_DATA).rows),
     "score rows.csv --prediction input --metric rouge1": lambda: asyncio.run(
         score_cases(load_predictions(_DATA, "input")[0], ["rouge1"])

@@ -57,8 +57,8 @@ These rules are already established. Do not repeat or contradict them:
 {rules}"""
 
 _RULE_FORM = (
-    'Write a rule that depends on the input as "When <cue in the input>, <what to write>.", and end it '
-    'with short examples of your own invention, as in Examples: "an input" -> its output.'
+    'Write a rule that depends on the input as "When <cue in the input>, <what to write>.", and '
+    'end it with short examples of your own invention, as in Examples: "an input" -> its output.'
 )
 
 INDUCE = f"""\

@@ -57,8 +57,8 @@ def compare(options: Namespace) -> int:
 
 
 def _of_strategies(config: Config, strategies: list[str], options: Namespace) -> _Job:
-    if options.margin is not None or options.prices:
-        raise InputError("--margin and --price go with --models")
+    if options.margin is not None:
+        raise InputError("--margin goes with --models")
     seeds = 3 if options.seeds is None else options.seeds
     return partial(compare_strategies, config, strategies or ["midas", "race"], seeds)
 

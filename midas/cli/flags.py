@@ -38,7 +38,13 @@ def data_arguments(options: Namespace) -> list[str]:
 
 
 def model_flags(options: Namespace) -> dict[str, Any]:
-    return _given(options, _MODEL)
+    given = _given(options, _MODEL)
+    for model, price in options.prices or ():
+        if model in ("", options.model):
+            given["price"] = price
+        elif not getattr(options, "models", None):
+            raise InputError(f"--price names {model}, which is not --model")
+    return given
 
 
 def budget_flags(options: Namespace) -> dict[str, Any]:

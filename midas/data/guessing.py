@@ -88,9 +88,6 @@ def describe_columns(table: Table) -> dict[str, Cells]:
     }
 
 
-usual_lengths = describe_columns
-
-
 def _is_one_request(value: Any) -> bool:
     roles = list(map(chat_role, value)) if is_conversation(value) else []
     return roles in (["user"], ["system", "user"])

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from midas.prompt.source import prompt_source, read_messages
 from midas.prompt.template import Prompt
 from midas.runtime.workers import JobSpec
 from midas.store.folder import JOURNAL, LOG, StoredRun
+from midas.store.settings import program_of
 
 Model = ModelConfig | dict[str, Any] | str
 GivenPrompt = PromptSource | Path
@@ -41,6 +42,7 @@ class Deployment:
     """On how the given prompt was read."""
     scored_by: StoredRun | None = None
     """The run whose judge and house rules score the outputs, if it is another."""
+    given_program: Callable[..., Any] | None = None
 
     @cached_property
     def prompt(self) -> Prompt:
@@ -58,6 +60,7 @@ class Deployment:
             messages,
             data,
             Columns(data),
+            given_by_code=bool(self.run.config.program),
             keep=[passage for passage in winner.keep if passage in text],
             answer_tag=winner.answer_tag if f"<{winner.answer_tag}>" in text else None,
         )
@@ -79,7 +82,12 @@ class Deployment:
         if isinstance(other, Deployment):
             models = ModelsConfig(generator=other.model, scorer=self.models.of("scorer"))
             return replace(
-                self, run=other.run, models=models, scored_by=self.run, given_prompt=None
+                self,
+                run=other.run,
+                models=models,
+                scored_by=self.run,
+                given_prompt=None,
+                given_program=other.given_program,
             )
         if isinstance(other, dict | ModelConfig) or (isinstance(other, str) and _is_model(other)):
             return self.with_model(other)
@@ -120,6 +128,7 @@ class Deployment:
             log=log,
             budget=self.budget,
             ray=self.ray,
+            program=self.given_program or program_of(self.run.config),
         )
         if scoring is None:
             return spec

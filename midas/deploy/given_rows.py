@@ -5,8 +5,9 @@ from typing import Any
 
 from midas.data.cells import plain
 from midas.data.columns import input_spec
-from midas.data.inputs import missing_columns, readable
+from midas.data.inputs import missing_columns, read_inputs, readable
 from midas.deploy.new_data import read_like
+from midas.errors import InputError
 from midas.prompt.template import Prompt
 from midas.rows import Row
 from midas.store.folder import StoredRun
@@ -33,6 +34,11 @@ def _row(run: StoredRun, given: Any, context: str) -> Row:
     prompt = run.result.prompt
     if given is None:
         return Row(id=0, input="")
+    if run.config.program:
+        # The program fills the variables that are no column.
+        if not isinstance(given, dict):
+            raise InputError("this run's program reads a row: give a dict of its columns")
+        return Row(id=0, record=given, **read_inputs(prompt.inputs, given))
     if isinstance(given, dict) and not prompt.inputs:
         # A run from release 0.1 knows its columns only from its config.
         prompt = prompt.but(inputs=input_spec(read_like(run, [given])))

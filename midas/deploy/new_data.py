@@ -7,7 +7,7 @@ from midas.config.data import DataConfig
 from midas.config.run import validated
 from midas.data.loading import load_rows
 from midas.errors import InputError
-from midas.prompt.template import Prompt
+from midas.prompt.binding import filling
 from midas.store.folder import StoredRun
 from midas.style.drift import Drift, find_drift
 
@@ -24,7 +24,7 @@ def read_like(run: StoredRun, source: Data, **columns: Any) -> DataConfig:
     if not isinstance(source, DataConfig):
         kept = run.config.data.model_dump(include=_READ_BY, exclude_unset=True)
         source = validated(DataConfig, kept | {"path": source} | columns)
-    return filling(run.result.prompt, source)
+    return filling(run.result.prompt, source, whole_rows=bool(run.config.program))
 
 
 def read_by_rival(rival: StoredRun, own: StoredRun, data: DataConfig) -> DataConfig:
@@ -32,17 +32,9 @@ def read_by_rival(rival: StoredRun, own: StoredRun, data: DataConfig) -> DataCon
     usual, theirs = own.config.data, rival.config.data
     kept = (name for name in _INPUT_SETTINGS if getattr(data, name) == getattr(usual, name))
     changed = {name: getattr(theirs, name) for name in kept}
-    return filling(rival.result.prompt, data.model_copy(update=changed))
-
-
-def filling(prompt: Prompt, data: DataConfig, *, whole_rows: bool = False) -> DataConfig:
-    """`data`, read so that its rows fill this prompt."""
-    spec = prompt.inputs
-    if spec.get("context") and not data.context:
-        data = data.model_copy(update={"context": "context"})
-    if chat := spec.get("chat"):
-        data = data.with_system_turns(chat["keeps_system"])
-    return data.filling(list(spec.get("variables", ())), whole_rows=whole_rows)
+    return filling(
+        rival.result.prompt, data.model_copy(update=changed), whole_rows=bool(rival.config.program)
+    )
 
 
 def check_style(run: StoredRun, data: DataConfig) -> Drift:
@@ -51,4 +43,4 @@ def check_style(run: StoredRun, data: DataConfig) -> Drift:
         raise InputError(
             f"{len(rows)} rows cannot show drift: give {_FEWEST_ROWS_TO_CHECK} or more"
         )
-    return find_drift(run.state.policy.measured, rows)
+    return find_drift(run.state.policy.measured + run.setup.overruled, rows)

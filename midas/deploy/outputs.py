@@ -42,6 +42,8 @@ class OutputWriter:
     """Writes one row's output, and with `repair` asks once more if it breaks a house rule."""
 
     def __init__(self, deployment: Deployment, batch: Batch, *, repair: bool) -> None:
+        if repair and deployment.run.config.program:
+            raise InputError("repair cannot ask again inside your program: check outputs there")
         self._prompt = deployment.prompt
         self._policy = deployment.run.state.policy
         self._batch = batch

@@ -1,6 +1,6 @@
 """`Run`: a run's folder, used from Python."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ Given = str | Mapping[str, Any]
 
 
 class Run:
-    """A run's folder. `model` and `ray` replace the run's own; `budget` caps each job."""
+    """A run's folder. `model`, `ray` and `program` replace its own; `budget` caps each job."""
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class Run:
         model: Model | None = None,
         budget: BudgetConfig | dict[str, float] | None = None,
         ray: RayConfig | dict[str, Any] | None = None,
+        program: Callable[..., Any] | None = None,
     ) -> None:
         self._stored = StoredRun(folder)
         own = Deployment(
@@ -45,6 +46,7 @@ class Run:
             self._stored.config.models,
             validated(BudgetConfig, budget or {}),
             self._stored.config.ray if ray is None else validated(RayConfig, ray),
+            given_program=program,
         )
         self._deployment = own.with_model(model) if model else own
 

@@ -10,9 +10,10 @@ from midas.data.inputs import readable, value_at
 from midas.data.splits import row_keys
 from midas.data.templates import find_column, require_column
 from midas.deploy.deployment import Deployment
-from midas.deploy.new_data import filling, read_by_rival
+from midas.deploy.new_data import read_by_rival
 from midas.deploy.snapshot import Snapshot, require_unchanged, snapshot_of
 from midas.errors import InputError
+from midas.prompt.binding import filling
 from midas.rows import Row
 from midas.store.folder import StoredRun
 
@@ -81,7 +82,9 @@ class Sample:
         for own, row in zip(self._snapshots[0].rows, self._snapshots[1 + side].rows, strict=True):
             if own and row and own.id in self.groups:
                 yield row.but(
-                    references=own.references, group=self.groups[own.id], record=own.record
+                    references=own.references,
+                    group=self.groups[own.id],
+                    record=own.record or row.record,
                 )
 
 

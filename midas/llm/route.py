@@ -10,10 +10,8 @@ from midas.frozen import Frozen
 from midas.llm.calls import Call, ChatMessage, ModelInfo, Sampling
 from midas.llm.catalog import is_ollama
 from midas.llm.credentials import Credentials, key_in, read_credentials
-from midas.llm.credentials import configured_key as configured_key
 from midas.llm.quirks import Quirks
-from midas.llm.sizes import fewest_tokens, most_tokens
-from midas.llm.sizes import likely_input_tokens as likely_input_tokens
+from midas.llm.sizes import fewest_tokens, likely_input_tokens, most_tokens
 from midas.llm.wire import Describe, Send
 from midas.mailbox import Failure, Mailbox
 

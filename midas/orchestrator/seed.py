@@ -8,7 +8,7 @@ from midas.config.run import Config
 from midas.data.columns import Columns, input_spec
 from midas.errors import InputError
 from midas.evaluators.metrics.registry import wants_row
-from midas.prompt.binding import bind, passages_in
+from midas.prompt.binding import bind, filling, passages_in
 from midas.prompt.rendering import Message
 from midas.prompt.source import read_messages
 from midas.prompt.template import Prompt
@@ -55,15 +55,9 @@ def inherited_seed(
 ) -> Seed:
     """From an earlier run's prompt, which keeps the examples that it was tested with."""
     in_use = earlier.result.prompt
-    data = config.data.filling(
-        list(in_use.inputs.get("variables", ())), whole_rows=reads_whole_rows(config)
-    )
+    data = filling(in_use, config.data, whole_rows=reads_whole_rows(config))
     prompt = in_use.bare
-    if (
-        "{context}" in prompt.text
-        and "{context}" in prompt.variables
-        and not (data.context or config.program)
-    ):
+    if "{context}" in prompt.text and not (data.context or config.program):
         raise InputError("the prompt has {context}, but data.context names no column: set it")
     if reads_table:
         data = data.unlabelled() if rules and not Columns(data).has_reference else data

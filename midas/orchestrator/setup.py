@@ -16,6 +16,7 @@ from midas.evaluators.metrics.registry import settle_models
 from midas.orchestrator.needs import metrics_of, roles_in_use
 from midas.orchestrator.review import with_review
 from midas.orchestrator.seed import Seed, inherited_seed, own_seed, reads_whole_rows
+from midas.prompt.binding import filling
 from midas.prompt.source import read_text
 from midas.result import Conflict
 from midas.rows import Row
@@ -95,11 +96,8 @@ def refuse_changed_data(config: Config, setup: Setup) -> None:
     gone = not config.data.source or any(isinstance(t, Path) and not t.exists() for t in tables)
     if gone or config.add:
         return
-    inputs = setup.start.inputs
     data = config.data if setup.has_references else config.data.unlabelled()
-    if inputs.get("context") and not data.context:
-        data = data.model_copy(update={"context": "context"})
-    data = data.filling(list(inputs.get("variables", ())), whole_rows=reads_whole_rows(config))
+    data = filling(setup.start, data, whole_rows=reads_whole_rows(config))
     if _split(config, data, setup.inherited_keys).digest != setup.digest:
         names = " or ".join(str(t) if isinstance(t, Path) else "the rows given" for t in tables)
         raise InputError(

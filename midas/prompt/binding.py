@@ -86,6 +86,16 @@ def bind(
     return Bound(prompt, data, tuple(notes))
 
 
+def filling(prompt: Prompt, data: DataConfig, *, whole_rows: bool = False) -> DataConfig:
+    """`data`, read so that its rows fill this prompt."""
+    spec, whole_rows = prompt.inputs, whole_rows or data.needs.whole_rows
+    if spec.get("context") and not data.context:
+        data = data.model_copy(update={"context": "context"})
+    if chat := spec.get("chat"):
+        data = data.with_system_turns(chat["keeps_system"])
+    return data.filling(list(spec.get("variables", ())), whole_rows=whole_rows)
+
+
 def _variables_in(text: str) -> Iterator[tuple[str, str]]:
     found = {each[0]: each[1] or each[2] for each in _VARIABLE.finditer(text)}
     return ((spelling, name) for spelling, name in found.items() if spelling != EXAMPLES)

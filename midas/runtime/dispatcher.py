@@ -11,7 +11,6 @@ from midas.errors import RunError
 from midas.frozen import Frozen
 from midas.llm.calls import Call, Completion, Cost, GetModelInfo, ModelInfo, Sampling, Usage
 from midas.llm.health import Health
-from midas.llm.quirks import Quirks
 from midas.llm.route import Route, sampling, too_long
 from midas.llm.throttle import Slots, Throttle
 from midas.mailbox import Failure, Mailbox, Request, Responder
@@ -21,7 +20,6 @@ from midas.runtime.ledger import Ledger
 
 class Status(Frozen):
     usage: Usage
-    generator_quirks: Quirks
     generator_sampling: Sampling
     stop: Failure | None
     waiting: str = ""
@@ -88,7 +86,6 @@ class Dispatcher(Responder):
         generator = self._callers["generator"]
         return Status(
             usage=self._ledger.usage(),
-            generator_quirks=generator.quirks,
             generator_sampling=sampling(generator.route, generator.quirks),
             stop=self._ledger.stop,
             waiting=next(filter(None, (each.waiting for each in self._callers.values())), ""),

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from midas import Run
 from midas.store.folder import StoredRun
 from tests.provider import tickets
@@ -103,3 +105,12 @@ def test_compare_prints_a_whole_table_or_json(midas, served):
     assert "few-shot" in ran.out
     assert "…" not in ran.out
     assert json.loads(midas(f"{line} --json").out)["strategies"][1]["verdict"] == "better"
+
+
+def test_a_model_given_as_a_flag_can_have_a_price(midas, served):
+    ran = midas(f"optimize old.csv {served} --price 1000,0 --strategy zero-shot --json --out run")
+    usage = json.loads(ran.out)["usage"]
+    assert usage["usd"] == pytest.approx(usage["input_tokens"] / 1000)
+    found = json.loads(midas("evaluate run new.csv --model openai/b --price 0,1000 --json").out)
+    assert found["usage"]["usd"] == pytest.approx(found["usage"]["output_tokens"] / 1000)
+    assert midas(f"optimize old.csv {served} --price openai/other=1,1").status == 2

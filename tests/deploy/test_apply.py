@@ -203,6 +203,7 @@ def test_the_input_file_is_never_written_under_any_name(run, tmp_path):
         run.apply(source, tmp_path / "twin.csv", overwrite=True)
 
 
+@pytest.mark.ray
 def test_many_rows_go_through_ray(run, monkeypatch, out):
     backends, on_ray = [], batch.on_ray
     monkeypatch.setattr(batch, "on_ray", lambda spec: backends.append(spec) or on_ray(spec))

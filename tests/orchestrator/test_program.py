@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from midas import Config, InputError, Orchestrator, RunError
+from midas import Config, InputError, Orchestrator, Run, RunError
 from midas.runtime.backends import in_process
 from tests.provider import SECRET_RULE, error, tickets
+from tests.runs import read
 
 ROWS = [{"id": n, "title": row["reference"]} for n, row in enumerate(tickets(40))]
 ARCHIVE = [row["input"] for row in tickets(40)]
@@ -73,3 +74,14 @@ def test_a_wrong_variable_or_signature_is_named(configure, tmp_path):
         run(configure(**SETTINGS, strategy="zero-shot"), lambda row, ask: ask(tiket="x"))
     with pytest.raises(InputError, match="give it `row` and `ask`"):
         run(Config.parse(SETTINGS | {"out": tmp_path / "b"}), lambda row: "")
+
+
+def test_a_run_is_used_through_its_program(configure, tmp_path):
+    folder = run(configure(**SETTINGS, program=retrieves, race={"examples": False})).folder
+    used, titles = Run(folder), [row["title"] for row in ROWS]
+    assert used.write(id=3) == titles[3]
+    assert Run(folder, program=asks_twice).write({"id": 3}) == titles[3].upper()
+    used.apply([{"id": n} for n in range(5)], tmp_path / "done.jsonl")
+    assert [row["output"] for row in read(tmp_path / "done.jsonl")] == titles[:5]
+    gate = used.evaluate(ROWS, against="Sum up.\n\n{ticket}")
+    assert (gate.scores["rouge1"], gate.against.verdict) == (100, "better")

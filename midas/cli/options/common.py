@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
 
@@ -58,12 +58,31 @@ def add_reference(parser: ArgumentParser) -> None:
     parser.add_argument("--reference", metavar="T", type=template, action="append", help=explained)
 
 
+def _price(text: str) -> tuple[str, dict[str, float]]:
+    model, _, figures = text.rpartition("=")
+    try:
+        read, written = map(float, figures.split(","))
+    except ValueError:
+        raise ArgumentTypeError(
+            "give IN,OUT or MODEL=IN,OUT, such as openai/small=0.1,0.4"
+        ) from None
+    return model, {"input": read, "output": written}
+
+
 def add_model(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="M", help="any litellm model, or local/<Hugging Face id or folder>")
     add("--api-base", metavar="URL", help="the endpoint, such as http://127.0.0.1:8000/v1")
     add("--api-key-env", metavar="NAME", help="the environment variable that holds the key")
     add("--max-concurrency", metavar="N", type=int, help="requests in flight at once")
+    add(
+        "--price",
+        metavar="[M=]IN,OUT",
+        dest="prices",
+        type=_price,
+        action="append",
+        help="dollars per million tokens; with several models, name each",
+    )
     add("--ray-address", metavar="ADDRESS", help="a Ray cluster to join, such as auto")
 
 

@@ -1,17 +1,8 @@
 """The flags of the commands that compare runs."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 
 from midas.cli.options.common import Command, add_task, names
-
-
-def _price(text: str) -> tuple[str, dict[str, float]]:
-    model, _, figures = text.rpartition("=")
-    try:
-        read, written = map(float, figures.split(","))
-    except ValueError:
-        raise ArgumentTypeError("give MODEL=IN,OUT, such as openai/small=0.1,0.4") from None
-    return model, {"input": read, "output": written}
 
 
 def _compare(parser: ArgumentParser) -> None:
@@ -35,14 +26,6 @@ def _compare(parser: ArgumentParser) -> None:
         metavar="X",
         type=float,
         help="the loss in points that counts as no worse (default: a twentieth of the score)",
-    )
-    add(
-        "--price",
-        metavar="M=IN,OUT",
-        dest="prices",
-        type=_price,
-        action="append",
-        help="a model's dollars per million tokens; repeat it for several",
     )
 
 

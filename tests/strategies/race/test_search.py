@@ -4,6 +4,7 @@ from itertools import count
 import pytest
 
 from benchmarks.scheduling import run as simulated_run
+from midas import Run
 from midas.store.folder import StoredRun
 from tests.provider import SECRET_RULE, simulated_reply, tickets, write_output
 from tests.scripted import MODEL, Models
@@ -130,6 +131,7 @@ def test_a_counted_rule_gives_way_to_the_users_words(tmp_path):
     assert (conflict.rule, conflict.sentence) == ('Start with "Subject:".', 'Start with "Topic:".')
     assert not any(conflict.rule in each.prompt.guidance for each in result.candidates)
     assert any("Topic:" in note for note in result.notes)
+    assert not Run(tmp_path).check(tickets(120)).drifted
 
 
 def test_poor_candidates_get_fewer_rows_only_when_racing(tmp_path):
