@@ -27,7 +27,8 @@ def test_the_page_shows_each_request_to_the_critic_and_offers_prompt_txt(strateg
     assert asked
     assert all(page.count(request) == asked.count(request) for request in asked)
     offered = re.search(r'id="pasted-text"[^>]*>(.*?)</div>', page, re.DOTALL)[1]
-    assert re.sub("</?bdi>", "", offered) + "\n" == (tmp_path / "prompt.txt").read_text(encoding="utf-8")
+    stored = (tmp_path / "prompt.txt").read_text(encoding="utf-8")
+    assert re.sub("</?bdi>", "", offered) + "\n" == stored
 
 
 def test_a_metric_from_0_to_1_keeps_its_decimals(tmp_path):
