@@ -21,7 +21,7 @@ def test_models_are_compared_at_the_prices_given(midas, served):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--margin 2", "go with --models"),
+        ("--margin 2", "goes with --models"),
         ("--models openai/a --seeds 3", "no --seeds"),
         ("--models openai/a --strategies rase", "did you mean 'race'"),
         ("--models openai/a --price openai/a=cheap", "MODEL=IN,OUT"),
