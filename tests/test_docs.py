@@ -33,6 +33,7 @@ RUN_AFTER_THE_TUTORIAL = [
         "own-code",
         "providers",
         "python",
+        "report",
         "verdict",
     )
 ]

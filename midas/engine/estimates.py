@@ -18,7 +18,7 @@ from midas.store.records import Setup
 from midas.strategies.needs import Needs, Workload
 from midas.text import estimate_tokens
 
-FEWEST_TEST_ROWS = 10
+FEWEST_DEV_ROWS, FEWEST_TEST_ROWS = 8, 10
 DEV_SHARE = 0.1
 """The most of a budget that the choice among the finalists is given."""
 TEST_SHARE = 0.5
@@ -101,8 +101,9 @@ class Estimator:
         # The test's share of a budget grows with it, to about a row for four of the search's calls.
         wanted = max(FEWEST_TEST_ROWS, (work.rows + advice.calls) // 4)
         tested = min(wanted, len(self._setup.splits.test)) * config.final_test
-        rows = self.grown_row(work.examples, judged=judged) * (work.rows + math.ceil(2.2 * tested))
-        check = self.judgement() * (4 * CONTROL_ROWS * judged)
+        evaluations = work.rows + 2 * FEWEST_DEV_ROWS * bool(needs.roles) + math.ceil(2.2 * tested)
+        rows = self.grown_row(work.examples, judged=judged) * evaluations
+        check = self.judgement() * (4 * CONTROL_ROWS * (judged or "scorer" in needs.roles))
         return rows + check + advice + self.headroom(self._setup.seed)
 
     def typical(self, config: Config, needs: Needs, *, judged: bool) -> Cost:

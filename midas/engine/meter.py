@@ -8,7 +8,13 @@ from statistics import fmean
 
 from midas.config.models import Role
 from midas.config.run import BudgetConfig
-from midas.engine.estimates import DEV_SHARE, FEWEST_TEST_ROWS, TEST_SHARE, Estimator
+from midas.engine.estimates import (
+    DEV_SHARE,
+    FEWEST_DEV_ROWS,
+    FEWEST_TEST_ROWS,
+    TEST_SHARE,
+    Estimator,
+)
 from midas.errors import RunError
 from midas.evaluators.messages import Outcome
 from midas.llm.calls import Cost, Usage
@@ -25,7 +31,7 @@ _TICK_SECONDS = 0.25
 _SAFETY = 1.1
 _ASSUMED_PRICE_RATIO = 20.0
 """What another model than the generator is taken to cost, where no prices say."""
-_FEWEST_DEV_ROWS = 8
+_MOST_HELD = TEST_SHARE + 0.15
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,7 @@ class Meter:
         """Whether the final test would still fit if this prompt won."""
         test = self._test_cost(self._state.setup.seed) + self._test_cost(prompt)
         share = share_of(test, self._limits)
-        return share <= TEST_SHARE + 0.15 and share + share_of(self._usage, self._limits) <= 0.95
+        return share <= _MOST_HELD and share + share_of(self._usage, self._limits) <= 0.95
 
     def record_best(self, candidate: Candidate, score: float | None) -> None:
         last = self._state.milestones[-1] if self._state.milestones else None
@@ -142,10 +148,31 @@ class Meter:
         )
 
     def dev_rows(self, finalists: Collection[Prompt]) -> int:
-        """How many dev rows the budget's share for them buys, for each of these prompts."""
+        """How many dev rows each of these prompts can do, and leave enough for the test."""
+        rows = self._planned_dev_rows(finalists)
+        if share := share_of(sum(map(self._row_cost, finalists), Cost()), self._limits):
+            left = 1 - share_of(self._usage + self._for_the_test(finalists), self._limits)
+            return max(0, min(rows, int(left / share)))
+        return rows
+
+    def _planned_dev_rows(self, finalists: Collection[Prompt]) -> int:
         share = share_of(sum(map(self._row_cost, finalists), Cost()), self._limits)
-        bought = max(_FEWEST_DEV_ROWS, self._planned * DEV_SHARE / share) if share else math.inf
+        bought = max(FEWEST_DEV_ROWS, self._planned * DEV_SHARE / share) if share else math.inf
         return int(min(bought, len(self._state.setup.splits.dev)))
+
+    def _for_the_test(self, possible_winners: Collection[Prompt]) -> Cost:
+        dearest = max(possible_winners, key=lambda prompt: self._row_cost(prompt).tokens)
+        room = self.status.generator_sampling.reasoning_room if self.status else 0
+        held = self._test_cost(self._state.setup.seed) + self._test_cost(dearest)
+        held += self.estimator.headroom(dearest, reasoning_room=room)
+        if all(prompt.is_static for prompt in possible_winners):
+            return held
+        static = dearest.but(examples=dearest.examples.but(mode="fixed"))
+        return self._with_room_for(self._test_cost(static), held)
+
+    def _with_room_for(self, extra: Cost, held: Cost) -> Cost:
+        """A small budget goes to the search and the verdict first."""
+        return held + extra if share_of(held + extra, self._limits) <= _MOST_HELD else held
 
     def _to_hold_back(self) -> Cost:
         state, limits = self._state, self._limits
@@ -157,17 +184,12 @@ class Meter:
         if not state.result_of(Scoring):
             return later
         alive = [each.prompt for each in state.candidates.values() if not each.dropped]
-        dearest = max([state.best, *alive], key=lambda prompt: self._row_cost(prompt).tokens)
-        static = dearest.but(examples=dearest.examples.but(mode="fixed"))
-        finalists = [dearest] if dearest.is_static else [dearest, static]
-        room = self.status.generator_sampling.reasoning_room if self.status else 0
-        held = later + self._test_cost(state.setup.seed)
-        held += self.estimator.headroom(dearest, reasoning_room=room)
-        held = sum(map(self._test_cost, finalists), held)
+        held = self._for_the_test([state.best, *alive])
         if self.phase == "search" and not state.result_of(Finalists):
-            rivals = [*finalists, state.setup.start]
-            held += sum(map(self._row_cost, rivals), Cost()) * self.dev_rows(rivals)
-        return held
+            finalists = [state.best] * (2 if state.best.is_static else 4)
+            choice = sum(map(self._row_cost, finalists), Cost()) * self._planned_dev_rows(finalists)
+            held = self._with_room_for(choice, held)
+        return held + later
 
     def _test_cost(self, prompt: Prompt) -> Cost:
         """The test rows that this prompt has still to do, allowing for retries."""

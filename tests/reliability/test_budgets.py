@@ -5,7 +5,8 @@ import re
 import pytest
 
 from midas import InputError, Orchestrator, RunError
-from tests.provider import error, simulated_reply
+from midas.config.data import SplitSizes
+from tests.provider import error, simulated_reply, tickets
 from tests.reliability.harness import command, failing_from, resume, run, succeeds, write_project
 
 DOLLARS_A_TOKEN = 2e-6
@@ -25,7 +26,7 @@ def priced(provider, configure):
 
 @pytest.mark.parametrize(
     ("strategy", "cap", "limit"),
-    [("race", "calls", 300), ("race", "tokens", 50_000), ("midas", "usd", 0.3)],
+    [("race", "calls", 300), ("race", "tokens", 90_000), ("midas", "usd", 0.2)],
 )
 def test_a_cap_holds_over_all_roles_and_resumes_and_the_test_is_done(
     provider, priced, strategy, cap, limit
@@ -33,6 +34,9 @@ def test_a_cap_holds_over_all_roles_and_resumes_and_the_test_is_done(
     config = priced(
         strategy=strategy, objective="judge", race={"patience": 500}, budget={cap: limit}
     )
+    # With an error in every output and many rows, a search always has more to do.
+    config.data.rows = [row | {"reference": row["reference"] + " now"} for row in tickets(400)]
+    config.splits = SplitSizes(train=20, dev=16, test=28)
     provider.delay = 0.02
     provider.intercept = failing_from(70, lambda: error(402, "Payment required"))
     with pytest.raises(RunError):

@@ -92,16 +92,16 @@ async def _test(
     setup = run.setup
     if not (rows := list(setup.splits.test[: run.meter.test_rows])):
         return None
-    needed = {
-        "seed": setup.seed.id,
-        "best": finalists.best,
-        "static": finalists.static,
+    pair = {"seed": setup.seed.id, "best": finalists.best}
+    beside = {
         "before_suffix": before_suffix,
+        "static": finalists.static,
+        "without_examples": finalists.without_examples,
     }
-    beside = {"without_examples": finalists.without_examples}
-    for names in (needed, beside):
-        await _answer(run, state, objective, list(filter(None, names.values())), rows)
-    answers = {name: answers_of(state, each) for name, each in (needed | beside).items() if each}
+    # In order of need, should the budget run out.
+    for candidates in (list(pair.values()), *([each] for each in beside.values() if each)):
+        await _answer(run, state, objective, candidates, rows)
+    answers = {name: answers_of(state, each) for name, each in (pair | beside).items() if each}
     price = run.workers.routes["generator"].info.price
     if test := final_test(setup.splits.test, answers, objective, setup.fields, price):
         return test

@@ -23,6 +23,7 @@ async def choose_finalists(run: Context, search: Search, selected: Selection) ->
     if len(everyone) == 1:
         own = None if everyone[0].draft.examples.k else selected.best
         return Finalists(best=selected.best, static=selected.best, without_examples=own)
+    await run.meter.tick()
     rows = list(search.dev[: run.meter.dev_rows([each.prompt for each in everyone])])
     # Row by row, so that a budget that runs out leaves all of them on the same rows.
     with suppress(BudgetSpent):

@@ -6,7 +6,7 @@ from itertools import count
 from midas.result import Candidate
 from midas.rows import Row
 from midas.strategies.evidence import lead, preferred, tokens_per_row
-from midas.strategies.search import Search, mean_on, together
+from midas.strategies.search import BudgetSpent, Search, mean_on, together
 from midas.text import estimate_tokens
 
 FIRST_HEAT, LONGEST_RACE = 4, 48
@@ -21,6 +21,7 @@ class Heats:
     def __init__(self, search: Search) -> None:
         self._search = search
         self.rows = tuple(dict.fromkeys((*search.train, *reversed(search.example_rows))))
+        self.out_of_budget = False
         self._used = 0
         self._races = count()
 
@@ -59,15 +60,22 @@ class Heats:
                 min(done + search.remember(f"{name}/{done}", more), len(rows)),
                 left - more * cost,
             )
-            await together(search.evaluate(c, [row]) for row in rows[:done] for c in alive)
+            try:
+                await together(search.evaluate(c, [row]) for row in rows[:done] for c in alive)
+            except BudgetSpent:
+                # The rows that all of them have done still decide.
+                self.out_of_budget = True
+                rows = [r for r in rows[:done] if all(r.id in search.scores(c) for c in alive)]
+                if not rows:
+                    raise
+                break
             alive = self._survivors(alive, rows[:done], margin)
             # A replay knows more of what rows cost, so it takes the first run's word for going on.
             if not search.remember(f"{name}/{done}/on", left >= FIRST_HEAT * cost):
                 break
-        winner, rows = (
-            preferred(search, alive, rows[:done], margin),
-            self.take(done) if racing else rows,
-        )
+        rows = rows[:done]
+        self._used += len(rows) * racing
+        winner = preferred(search, alive, rows, margin)
         for loser in entrants:
             if loser.id != winner.id:
                 gap = lead(search, loser, winner, rows)

@@ -195,6 +195,8 @@ class _Race:
         stated = variants.stated_policy(search).guidance()
         if learned := [rule for rule in self._leader.draft.guidance if rule not in stated]:
             search.adopt_rules(learned)
+        if self._heats.out_of_budget:
+            raise BudgetSpent
         return self._leader.id != earlier.id
 
     def _with_examples(self, candidate: Candidate) -> Candidate:
