@@ -24,7 +24,7 @@ def _needs(config: Config, _: Splits) -> Needs:
         rows = rounds * config.zera.rows
         return Workload(rows, requests={"critic": rounds, "scorer": rows})
 
-    return Needs(("critic", "scorer"), workload(2), workload(config.zera.iterations))
+    return Needs(("critic", "scorer"), workload(3), workload(config.zera.iterations))
 
 
 @declares(_needs)

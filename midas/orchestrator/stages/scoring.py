@@ -26,12 +26,13 @@ async def settle_scoring(run: Context) -> Scoring:
     without_judge = Objective(weights=asked or {metric: 1})
     judge_needed = "judge" in (asked or [metric]) or "scorer" in run.needs.roles
     judge_wanted = "judge" in asked if asked else not needs_no_judge(metric)
-    if not (judge_needed or judge_wanted):
-        return Scoring(objective=without_judge)
+    notes = []
     least = run.meter.estimator.least(config, run.needs, judged=True)
-    if not judge_needed and share_of(least * 2, run.limits) > 1:
-        note = f"The budget is too small to pay a judge, so the objective is {metric}."
-        return Scoring(objective=without_judge, notes=(note,))
+    if judge_wanted and not asked and metric != "judge" and share_of(least * 2, run.limits) > 1:
+        notes.append(f"The budget is too small to pay a judge, so the objective is {metric}.")
+        judge_wanted = False
+    if not (judge_needed or judge_wanted):
+        return Scoring(objective=without_judge, notes=tuple(notes))
     try:
         check = await _check(run, by_principles=not judge_wanted)
     except BudgetSpent:
@@ -43,7 +44,7 @@ async def settle_scoring(run: Context) -> Scoring:
     if check.blind:
         note = f"The judge {check.fault}, so the objective is {metric}."
         return Scoring(objective=without_judge, judge_check=check, notes=(note,))
-    notes = [f"The judge hardly notices {each}." for each in check.weaknesses] + _long_rows(run)
+    notes += [f"The judge hardly notices {each}." for each in check.weaknesses] + _long_rows(run)
     weights = (asked or {"judge": 1}) if judge_wanted else without_judge.weights
     misses_format = "broken_format" in check.weak_on and setup.policy.measured and judge_wanted
     if misses_format and not asked:

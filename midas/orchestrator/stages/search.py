@@ -5,6 +5,7 @@ import asyncio
 from midas.orchestrator.stages.context import Context
 from midas.store.records import SearchEnd, Selection
 from midas.store.state import RunState
+from midas.strategies.evidence import lead
 from midas.strategies.search import BudgetSpent, Search, Strategy
 
 _ROWS_TO_TELL = 8
@@ -29,9 +30,10 @@ async def run_strategy(
             raise
         reason = "the time was up"
     selected = state.tally.selected or Selection(best=search.start.id)
-    # A resumed search that is cut short may not get back to where it was.
-    cut_short = timer.expired() or "budget" in reason
-    rivals = (*selected.rivals, earlier.best) if earlier and cut_short else selected.rivals
+    cut_short, rivals = timer.expired() or "budget" in reason, selected.rivals
+    if cut_short:
+        # It may have been about to select another, or not yet be back where it was before a resume.
+        rivals += (*_most_promising(search, selected.best), *([earlier.best] if earlier else []))
     enough = min(_ROWS_TO_TELL, len(search.train))
     compared = sum(len(search.outcomes(each)) >= enough for each in search.candidates.values())
     return SearchEnd(
@@ -40,3 +42,12 @@ async def run_strategy(
         stopped_because=reason,
         too_short=cut_short and compared < 2,
     )
+
+
+def _most_promising(search: Search, selected: str) -> list[str]:
+    """The candidate still in the search that is furthest ahead of the selected one, if any is."""
+    best = search.candidates[selected]
+    alive = (each for each in search.candidates.values() if not each.dropped)
+    leads = {each.id: lead(search, each, best, search.example_rows + search.dev) for each in alive}
+    ahead = [name for name in leads if leads[name].exceeds(1)]
+    return sorted(ahead, key=lambda name: -leads[name].gain)[:1]
