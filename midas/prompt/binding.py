@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from midas.config.data import DataConfig
 from midas.data.columns import Columns, input_spec
 from midas.errors import InputError
-from midas.prompt.rendering import EXAMPLES, Message, any_of, question_position
+from midas.prompt.rendering import EXAMPLES, Message, any_of
 from midas.prompt.template import Prompt
-from midas.prompt.wording import tag_request, with_variables
+from midas.prompt.wording import asking_for, with_variables
 
 _VARIABLE = re.compile(r"\{\{ *([^\W\d][^{}\"\n]*?) *\}\}|\{([^\s{}\"](?:[^{}\"\n]*[^\s{}\"])?)\}")
 _LIKE_A_NAME = re.compile(r"[\w .\-/]+")
+_TEMPLATE_LOGIC = re.compile(r"\{%-? *(?:if|for)\b.*?%\}|\{\{#.*?\}\}")
+_FILTERED = re.compile(r"\{\{-? *([\w .\-/]+?) *\|.*?\}\}")
 _BUILT_IN = ("input", "context")
 
 
@@ -41,7 +44,14 @@ def bind(
     ]
     text = "\n".join([*(message["content"] for message in messages), *rules])
     kept = passages_in(text, keep)
-    variables, notes = {}, []
+    for found in _FILTERED.finditer(text):
+        is_variable = found[1] in _BUILT_IN or columns.has(found[1])
+        if is_variable and not any(found[0] in passage for passage in kept):
+            raise InputError(
+                f"the prompt's {found[0]} has a filter, which is not run: write "
+                f"{{{{ {found[1]} }}}}, and put the filtered text in that column"
+            )
+    variables, unfilled, notes = {}, {}, []
     for spelling, name in _variables_in(text):
         is_column = name not in _BUILT_IN and columns.has(name)
         is_merge_tag = any(spelling in passage or passage == name for passage in kept)
@@ -58,6 +68,9 @@ def bind(
                 f"the prompt's {spelling} is no column; the columns are "
                 f"{', '.join(columns.names[:30])}. If the model should write it, add it to `keep`"
             )
+        else:
+            unfilled[spelling] = name
+    notes += _doubts(text, unfilled, columns)
     if "context" in variables.values() and not data.context:
         if columns.has("context") and not columns.is_withheld("context"):
             data = data.model_copy(update={"context": "context"})
@@ -72,7 +85,8 @@ def bind(
     )
     variables |= {f"{{{name}}}": name for name in missing}
     if answer_tag and f"<{answer_tag}>" not in text:
-        messages = _asking_for(answer_tag, messages, bool(any_of(variables).search(text)))
+        gap = "\n\n" if any_of(variables).search(text) else " "
+        messages = asking_for(answer_tag, messages, gap)
     spellings = [s for name in ("context", "input") for s in variables if variables[s] == name]
     data = data.filling(names, whole_rows=whole_rows)
     prompt = Prompt(
@@ -118,11 +132,14 @@ def _left_out(
     return [name for name in needed if needed[name] and name not in variables.values()]
 
 
-def _asking_for(tag: str, messages: list[Message], after_variables: bool) -> list[Message]:
-    has_question = any(message["role"] == "user" for message in messages)
-    at = question_position(messages) if has_question else len(messages) - 1
-    content = messages[at]["content"] + ("\n\n" if after_variables else " ") + tag_request(tag)
-    return [*messages[:at], messages[at] | {"content": content}, *messages[at + 1 :]]
+def _doubts(text: str, unfilled: dict[str, str], columns: Columns) -> Iterator[str]:
+    """Notes on braces that stay text, though the user's own service may well fill them."""
+    for spelling, name in unfilled.items():
+        for column in get_close_matches(name, columns.names, n=1, cutoff=0.8):
+            if not columns.is_withheld(column):
+                yield f"{spelling} is no column, so it is sent as text: did you mean '{column}'?"
+    if logic := _TEMPLATE_LOGIC.search(text):
+        yield f"{logic[0]} is sent as text: a template's conditions and loops are not run."
 
 
 def passages_in(text: str, keep: Sequence[str]) -> tuple[str, ...]:

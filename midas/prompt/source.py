@@ -34,7 +34,7 @@ def read_messages(source: PromptSource) -> list[Message]:
     if isinstance(source, str):
         source = prompt_source(source)
     if isinstance(source, str):
-        return [{"role": "user", "content": source.strip()}]
+        return from_text(source.strip())
     if not isinstance(source, PromptFile):
         return _messages_in(source, "prompt")
     path = source.file

@@ -1,6 +1,7 @@
 """A prompt's messages as one text, and messages again from a rewritten one."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from midas.prompt.rendering import (
@@ -14,7 +15,9 @@ from midas.prompt.rendering import (
 from midas.text import fingerprint, sentences, words
 
 ROLES = ("system", "developer", "user", "assistant")
+_SYSTEM = ROLES[:2]
 _ROLE_LINE = re.compile(rf"(?:\A|\n+)\[({'|'.join(ROLES)})\] *\n")
+_LOOSE_ROLE_LINE = re.compile(rf"^[ *#]*\[({'|'.join(ROLES)})\][*:]* *(?:\r?\n)?", re.I | re.M)
 _LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
 _AS_MODELS_SPELL_IT = re.compile(
     r"\{(\{)?\s*([^\W\d][\w .-]*?)\s*\}(?(1)\})|<?INSERT_(INPUT|CONTEXT|EXAMPLES)_HERE>?"
@@ -37,6 +40,16 @@ def from_text(text: str) -> list[Message]:
 
 def tag_request(tag: str) -> str:
     return f"Put your answer inside <{tag}></{tag}>."
+
+
+def asking_for(tag: str, messages: Sequence[Message], gap: str) -> list[Message]:
+    """The messages with a request for the answer's tag. If they lack one, it ends the question."""
+    if f"<{tag}>" in joined(messages):
+        return list(messages)
+    has_question = any(message["role"] == "user" for message in messages)
+    at = question_position(messages) if has_question else len(messages) - 1
+    content = messages[at]["content"] + gap + tag_request(tag)
+    return [*messages[:at], messages[at] | {"content": content}, *messages[at + 1 :]]
 
 
 def with_variables(messages: Sequence[Message], spellings: Sequence[str]) -> list[Message]:
@@ -67,28 +80,55 @@ def revised_messages(
     allowed = {variables[spelling]: spelling for spelling in needed} | {"examples": EXAMPLES}
     by_name = {name.lower(): spelling for name, spelling in allowed.items()}
 
+    # Whole spellings, since `{{name}}` holds `{name}`.
+    known = {found[0] for found in _AS_MODELS_SPELL_IT.finditer(before)}
+
     def respelled(found: re.Match[str]) -> str:
-        if found[0] in before:
+        if found[0] in known:
             return found[0]
         unused = found[0] in variables or (found[0] == EXAMPLES and not shows_examples)
         return "" if unused else by_name.get((found[2] or found[3]).lower(), found[0])
 
     text = _AS_MODELS_SPELL_IT.sub(respelled, text).strip()
-    for name, spelling in allowed.items():
-        # A further one is a mention, and would double the row's cost.
-        mentions = text.count(spelling) - max(1, before.count(spelling))
-        if mentions > 0:
-            text = re.sub(rf"(?:\bthe )?{re.escape(spelling)}", f"the {name}", text, count=mentions)
-    if answer_tag and f"<{answer_tag}>" not in text:
-        text += f"\n\n{tag_request(answer_tag)}"
-    messages = with_variables(from_text(text), needed)
-    if len(messages) == 1 < len(old):
-        instruction, frame = split_instruction(messages[0]["content"], variables)
-        at = question_position(old)
-        earlier = [m | {"content": ""} if m["role"] == "system" else m for m in old[:at]]
-        earlier = with_system_text(earlier, instruction) if instruction else list(old[:at])
-        messages = [*earlier, old[at] | {"content": frame}, *old[at + 1 :]]
+    spelled = any_of([*needed, EXAMPLES])
+    surplus = Counter(spelled.findall(text)) - (
+        Counter(spelled.findall(before)) | Counter([EXAMPLES])
+    )
+
+    def mentioned(found: re.Match[str]) -> str:
+        """A further one is a mention, and would double the row's cost."""
+        surplus[found[1]] -= 1
+        return f"the {variables.get(found[1], 'examples')}" if surplus[found[1]] >= 0 else found[0]
+
+    text = re.sub(rf"(?:\bthe )?({spelled.pattern})", mentioned, text)
+    messages = _in_roles_of(old, text, variables)
+    if answer_tag:
+        messages = asking_for(answer_tag, messages, "\n\n")
+    messages = with_variables(messages, needed)
     return tuple(message for message in messages if message["content"] or message["role"] == "user")
+
+
+def _in_roles_of(old: Sequence[Message], text: str, variables: Mapping[str, str]) -> list[Message]:
+    """A rewrite's messages, however much of the old ones' role lines it has kept."""
+    if len(old) == 1:
+        return from_text(text)
+    at = question_position(old)
+    text = _LOOSE_ROLE_LINE.sub(lambda found: f"[{found[1].lower()}]\n", text)
+    if _ROLE_LINE.search(text) and not _ROLE_LINE.match(text):
+        text = f"[{old[0]['role']}]\n{text}"
+    messages = from_text(text)
+    if len(messages) == 1:
+        asked = list(dict.fromkeys(any_of(variables).findall(old[at]["content"])))
+        whole = with_variables([messages[0] | {"role": "user"}], asked)[0]["content"]
+        instruction, frame = split_instruction(whole, variables)
+        earlier = [m | {"content": ""} if m["role"] in _SYSTEM else m for m in old[:at]]
+        earlier = with_system_text(earlier, instruction) if instruction else list(old[:at])
+        return [*earlier, old[at] | {"content": frame}, *old[at + 1 :]]
+    if messages[-1]["role"] == "assistant" != old[-1]["role"]:
+        # Either the question was left out after the solved turns, or an answer was made up for it.
+        asks = any_of(variables).search(messages[-2]["content"])
+        return messages[:-1] if asks else [*messages, old[at]]
+    return messages
 
 
 def without_variables(text: str, variables: Mapping[str, str]) -> str:

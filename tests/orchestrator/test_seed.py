@@ -128,3 +128,30 @@ def test_the_prompt_to_beat_keeps_the_examples_that_it_has_in_production(tmp_pat
         assert first.render(row.input) in sent
         assert Run(tmp_path / "b").result.test.prompts["seed"].prompt.render(row.input) in sent
     assert result.test.prompts["seed"].prompt.id != result.test.prompts["best"].prompt.id
+
+
+def test_text_with_role_lines_is_read_as_its_file_would_be():
+    assert sent_for_a_row("[system]\nHelp.\n\n[user]\n{body}") == [
+        ("system", "Help."),
+        ("user", "BODY"),
+    ]
+
+
+@pytest.mark.parametrize("spelling", ["{{ body | trim }}", '{{body|default("none")}}'])
+def test_a_filtered_variable_is_refused_rather_than_sent_unfilled(spelling):
+    with pytest.raises(InputError, match="has a filter"):
+        sent_for_a_row(f"Title: {spelling}", {"input": "body"})
+
+
+@pytest.mark.parametrize(
+    ("prompt", "note"),
+    [
+        ("{body} in {langg}", "did you mean 'lang'"),
+        ("{% if lang %}Translate.{% endif %} {{body}}", "{% if lang %} is sent as text"),
+        ("{body} as {one_line} or {{low|high}}", None),
+    ],
+)
+def test_braces_that_look_meant_to_be_filled_are_pointed_out(prompt, note):
+    notes = set_up(Config.parse({"data": DATA, "prompt": prompt})).notes
+    doubts = [each for each in notes if "as text" in each]
+    assert [note in each for each in doubts] == [True] * bool(note)

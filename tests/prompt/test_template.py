@@ -131,3 +131,44 @@ def test_each_change_gives_another_id():
     changes += [{"rules": ["a"]}, {"keep": ["b"]}, {"examples": TWO.but(pool="earlier")}]
     ids = {Prompt(**{"template": "{input}"} | change).id for change in changes}
     assert prompt.id in ids and len(ids) == len(changes)
+
+
+@pytest.mark.parametrize("spelling", ["{body}", "{{ body }}", "{{Body}}"])
+def test_a_respelled_variable_is_filled_where_it_stands(spelling):
+    prompt = Prompt(template="Q: {{body}}", variables={"{{body}}": "body"})
+    revised = prompt.revised(prompt.draft.but(wording=f"Read the {spelling}: <q>{spelling}</q>"))
+    assert revised.template == "Read the body: <q>{{body}}</q>"
+
+
+def test_two_spellings_of_a_variable_both_stay():
+    prompt = Prompt(template="{a} {{a}} {{a}}", variables={"{a}": "a", "{{a}}": "a"})
+    revised = prompt.revised(prompt.draft.but(wording="Say {a} {{a}} {{a}}"))
+    assert revised.template == "Say {a} {{a}} {{a}}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "New.\n\n[user]\nQ: a\n\n[assistant]\nA\n\n[user]\nQ: {input}",
+        "[System] New.\n**[User]**\nQ: a\n[assistant]: A\n[USER]\r\nQ: {input}",
+        "[system]\nNew.\n\n[user]\nQ: a\n\n[assistant]\nA",
+        "[system]\nNew.\n[user]\nQ: a\n[assistant]\nA\n[user]\nQ: {input}\n[assistant]\nB",
+        "New.\n\nQ: {input}",
+    ],
+)
+def test_a_rewrite_that_mangles_role_lines_keeps_the_turns(text):
+    def turns(system):
+        said = [("system", system), ("user", "Q: a"), ("assistant", "A"), ("user", "Q: {input}")]
+        return tuple({"role": role, "content": content} for role, content in said)
+
+    prompt = Prompt(messages=turns("Old."))
+    assert prompt.revised(prompt.draft.but(wording=text)).messages == turns("New.")
+
+
+def test_a_dropped_request_for_the_tag_returns_to_the_question_not_to_a_begun_answer():
+    begun = {"role": "assistant", "content": "Well,"}
+    prompt = Prompt(
+        messages=({"role": "user", "content": "In <a>: {input}"}, begun), answer_tag="a"
+    )
+    revised = prompt.revised(prompt.draft.but(wording="[user]\n{input}\n\n[assistant]\nWell,"))
+    assert "<a>" in revised.template and revised.messages[-1] == begun
