@@ -43,11 +43,12 @@ def set_up(config: Config) -> Setup:
     in_use = earlier if config.start_from else None
     written = Policy.from_markdown(read_text(config.policy, "policy")) if config.policy else None
     rules = _users_rules(config, written, earlier)
-    reuses_rows = bool(config.add and in_use and config.data.source == in_use.config.data.source)
+    reuses_rows = bool(config.add and in_use and _reads_alike(config, in_use))
     if in_use and not config.prompt:
         seed = inherited_seed(config, rules, in_use, reads_table=not reuses_rows)
     else:
         seed = own_seed(config, rules)
+        reuses_rows &= bool(in_use and seed.start.inputs == in_use.setup.start.inputs)
     inherited = tuple(sorted(earlier.setup.learned_keys())) if earlier else ()
     if in_use and reuses_rows:
         dataset = Dataset(in_use.setup.splits, 0, 0, in_use.setup.digest)
@@ -85,7 +86,12 @@ def set_up(config: Config) -> Setup:
             config.fields, references, required="fields" in metrics_of(config, True)
         ),
         inherited_keys=inherited,
-        notes=(*_skipped(dataset), *seed.notes, *map(_conflict_note, clashes)),
+        notes=(
+            *_skipped(dataset),
+            *_corrections_left_behind(None if reuses_rows else in_use),
+            *seed.notes,
+            *map(_conflict_note, clashes),
+        ),
     )
     return setup.model_copy(update={"notes": (*setup.notes, *_embedded_model_note(config, setup))})
 
@@ -103,6 +109,27 @@ def refuse_changed_data(config: Config, setup: Setup) -> None:
         raise InputError(
             f"the data in {names} has changed since this run began: restore it, or start a new run"
         )
+
+
+def _reads_alike(config: Config, earlier: StoredRun) -> bool:
+    """Whether the earlier run's rows are those that this config would read."""
+    now, then = config.data, earlier.config.data
+    named = now.model_fields_set - {"path", "rows", "train"}
+    lacks_records = reads_whole_rows(config) and not earlier.setup.splits.train[0].record
+    return (
+        now.source == then.source
+        and all(getattr(now, name) == getattr(then, name) for name in named)
+        and not lacks_records
+    )
+
+
+def _corrections_left_behind(earlier: StoredRun | None) -> list[str]:
+    if not (earlier and earlier.setup.corrected):
+        return []
+    return [
+        f"The rows were read anew, so the corrections that {earlier.folder} was given are not "
+        "among them: put them in the data, or give them again with --add."
+    ]
 
 
 def _users_rules(config: Config, written: Policy | None, earlier: StoredRun | None) -> list[str]:

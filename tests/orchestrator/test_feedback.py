@@ -2,7 +2,8 @@
 
 import pytest
 
-from midas import InputError
+from midas import Config, InputError
+from midas.orchestrator.setup import set_up
 from midas.store.folder import StoredRun
 from tests.provider import SECRET_RULE, tickets
 from tests.runs import save
@@ -68,3 +69,37 @@ def test_a_few_corrections_join_the_runs_rows_and_are_counted(tmp_path):
 def test_a_review_needs_the_run_that_it_is_about(tmp_path):
     with pytest.raises(InputError, match="--from"):
         Models().run(tmp_path, add=tmp_path / "reviewed.csv")
+
+
+@pytest.fixture
+def reviewed_run(tmp_path):
+    """The settings that add one correction to a run on a table with several columns."""
+    rows = [row | {"lang": "en", "other": f"Also {row['reference']}"} for row in tickets(41)]
+    data = {"path": save(tmp_path / "rows.csv", rows[:40])}
+    Models().run(tmp_path / "old", strategy="zero-shot", data=data)
+    review = save(tmp_path / "review.csv", [rows[40] | {"output": "x", "correction": "Fixed"}])
+    return {"data": data, "start_from": tmp_path / "old", "add": review}
+
+
+def test_a_review_with_a_new_prompt_reads_the_columns_that_it_names(reviewed_run):
+    setup = set_up(Config.parse(reviewed_run | {"prompt": "In {{lang}}: {input}"}))
+    sent = [setup.seed.request(row)[0]["content"] for _, rows in setup.splits for row in rows]
+    assert len(sent) == 41 and all(text.startswith("In en: Case") for text in sent)
+
+
+def test_a_review_with_another_reference_reads_that_column(reviewed_run):
+    data = reviewed_run["data"] | {"reference": "other"}
+    setup = set_up(Config.parse(reviewed_run | {"data": data}))
+    assert all(row.reference.startswith("Also") for row in setup.splits.test)
+
+
+def test_corrections_last_through_later_reviews_and_are_never_left_behind_unsaid(
+    reviewed_run, tmp_path
+):
+    Models().run(tmp_path / "second", strategy="zero-shot", **reviewed_run)
+    later = reviewed_run | {"start_from": tmp_path / "second"}
+    review = save(tmp_path / "next.csv", [{"input": "New", "output": "x", "correction": "Next"}])
+    joined = set_up(Config.parse(later | {"add": review}))
+    assert {"Fixed", "Next"} <= {row.reference for row in joined.splits.train}
+    anew = set_up(Config.parse(later | {"add": None}))
+    assert ["corrections" in " ".join(each.notes) for each in (joined, anew)] == [False, True]
