@@ -1,5 +1,6 @@
 """What a strategy says of itself: the models that it calls, and how much work it does."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 from midas.config.models import Role
 from midas.config.run import Config
 from midas.config.strategies import BUILT_IN
+from midas.errors import InputError
 from midas.evaluators.metrics.custom import import_function
 from midas.rows import Splits
 from midas.strategies.search import Strategy
@@ -47,9 +49,14 @@ def declares(needs: Callable[[Config, Splits], Needs]) -> Callable[[StrategyT], 
 
 def strategy_of(config: Config) -> Strategy:
     given = config.strategy
-    return (
+    strategy = (
         import_function(BUILT_IN.get(given, given), "strategy") if isinstance(given, str) else given
     )
+    try:
+        inspect.signature(strategy).bind("search")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the strategy cannot be called ({error}); give it `search`") from None
+    return strategy
 
 
 def needs_of(config: Config, splits: Splits) -> Needs:

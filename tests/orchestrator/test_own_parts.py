@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from midas import Config, Orchestrator
+from midas import Config, InputError, Orchestrator, RunError
 from midas.store.folder import StoredRun
 from tests.provider import SECRET_RULE, tickets
 from tests.scripted import MODEL, Models
@@ -89,3 +89,25 @@ def test_the_log_has_stages_proposals_and_drops_but_no_text_and_the_report_the_r
     edited = next(each for each in result.candidates if each.origin == "critic")
     (exchange,) = StoredRun(tmp_path).detail.exchanges[edited.steps[0]]
     assert "Errors, by kind" in exchange.messages[0]["content"] and SECRET_RULE in exchange.reply
+
+
+async def raising(search):
+    return {}["nothing"]
+
+
+async def returning_its_winner(search):
+    return search.start
+
+
+@pytest.mark.parametrize(
+    ("strategy", "error", "message"),
+    [
+        (lambda: None, InputError, "give it `search`"),
+        (lambda search: None, InputError, "async def"),
+        (returning_its_winner, InputError, "`select`"),
+        (raising, RunError, r"raised KeyError: 'nothing' \(.*test_own_parts.py, line \d+\)"),
+    ],
+)
+def test_a_mistake_in_a_strategy_is_told_in_one_line(strategy, error, message, tmp_path):
+    with pytest.raises(error, match=message):
+        Models().run(tmp_path / "run", strategy=strategy)

@@ -1,7 +1,10 @@
 """Run a strategy until it ends, or its budget or its time does."""
 
 import asyncio
+import inspect
+import traceback
 
+from midas.errors import InputError, MidasError, RunError
 from midas.orchestrator.stages.context import Context
 from midas.store.records import SearchEnd, Selection
 from midas.store.state import RunState
@@ -22,12 +25,10 @@ async def run_strategy(
     timer = asyncio.timeout(seconds_left)
     try:
         async with timer:
-            reason = await strategy(search) or "the strategy was done"
+            reason = await _reason_of(strategy, search)
     except BudgetSpent:
         reason = "the budget was spent"
     except TimeoutError:
-        if not timer.expired():
-            raise
         reason = "the time was up"
     selected = state.tally.selected or Selection(best=search.start.id)
     cut_short, rivals = timer.expired() or "budget" in reason, selected.rivals
@@ -42,6 +43,28 @@ async def run_strategy(
         stopped_because=reason,
         too_short=cut_short and compared < 2,
     )
+
+
+async def _reason_of(strategy: Strategy, search: Search) -> str:
+    """Run a strategy, which may be the user's own, and so may have their mistakes."""
+    try:
+        running = strategy(search)
+        if not inspect.isawaitable(running):
+            raise InputError("the strategy is not an async function: write `async def`")
+        reason = await running
+    except (BudgetSpent, MidasError):
+        raise
+    except Exception as error:
+        own = traceback.extract_tb(error.__traceback__)[:2][-1]
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise RunError(
+            f"the strategy raised {cause} ({own.filename}, line {own.lineno})"
+        ) from error
+    if not isinstance(reason, str | None):
+        raise InputError(
+            "a strategy returns why it stopped, or nothing: name a winner with `select`"
+        )
+    return reason or "the strategy was done"
 
 
 def _most_promising(search: Search, selected: str) -> list[str]:
