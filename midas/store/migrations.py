@@ -7,8 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from midas.conclusion.figures import final_test
+from midas.conclusion.sentences import verdict_sentence
+from midas.config.models import Price
 from midas.prompt.template import RULES_HEADING, Prompt
 from midas.store.journal import Journal, Records
+from midas.store.records import Conclusion
+from midas.store.state import RunState
+from midas.store.testing import answers_of
 
 _RULES = re.compile(rf"\n*{RULES_HEADING}((?:\n\d+\. .*)+)")
 
@@ -18,11 +24,11 @@ def migrated(journal: Journal) -> Records:
     records = journal.records()
     for start, migrate in _MIGRATIONS.items():
         if journal.format <= start:
-            migrate(records, journal.path.parent)
+            migrate(records, journal)
     return records
 
 
-def _structure_prompts_and_stages(records: Records, folder: Path) -> None:
+def _structure_prompts_and_stages(records: Records, journal: Journal) -> None:
     """Format 1 had one record for all stages, and halved the scores of cut-off outputs."""
     setup, facts = (
         json.loads(records["setup"][""]),
@@ -49,8 +55,11 @@ def _structure_prompts_and_stages(records: Records, folder: Path) -> None:
     if facts.get("best"):
         tally["selected"] = {"best": facts["best"]}
     records["tally"][""] = json.dumps(tally)
-    for name, result in _stages(facts, setup, seed.id, folder).items():
+    for name, result in _stages(facts, setup, seed.id, journal.path.parent).items():
         records["stage"][name] = json.dumps(result)
+    if facts.get("finished") and "conclusion" not in records["stage"]:
+        conclusion = _concluded_again(RunState(journal, records), facts)
+        records["stage"]["conclusion"] = conclusion.model_dump_json()
 
 
 def _with_rules_apart(prompt: Prompt, users_rules: tuple[str, ...]) -> Prompt:
@@ -83,7 +92,6 @@ def _stages(
     stages["finalists"] = {"best": frozen, "static": plain or seed, "without_examples": plain}
     if facts["suffix_done"]:
         stages["suffix"] = stages["finalists"] | {"best": best} | ended
-    # Without its result file, a finished run gets its verdict again, for nothing, from `resume`.
     with suppress(OSError, ValueError, KeyError):
         if facts["finished"]:
             result = json.loads((folder / "result.json").read_bytes())
@@ -98,4 +106,28 @@ def _stages(
     return stages
 
 
-_MIGRATIONS: dict[int, Callable[[Records, Path], None]] = {1: _structure_prompts_and_stages}
+def _concluded_again(state: RunState, facts: dict[str, Any]) -> Conclusion:
+    """From the stored test outcomes, for a finished run that has lost its result file."""
+    setup, objective = state.setup, state.objective
+    assert objective is not None
+    roles = {"seed": setup.seed.id, "best": state.best.id}
+    roles |= {name: facts[name] for name in ("without_examples", "before_suffix") if facts[name]}
+    answers = {name: answers_of(state, each) for name, each in roles.items()}
+    price = facts["generator_price"] and Price(**facts["generator_price"])
+    test = final_test(setup.splits.test, answers, objective, setup.fields, price)
+    kept, summary = state.best, "The search has finished, and its winner was not tested."
+    if test:
+        # That release gave up its winner only for a verdict of `worse`.
+        tested = test.prompts["seed" if test.verdict == "worse" else "best"]
+        kept, summary = tested.prompt, verdict_sentence(test, objective.name, tested)
+    return Conclusion(
+        prompt=kept.id,
+        static=kept.id if kept.is_static else facts["without_examples"] or setup.seed.id,
+        test=test,
+        generation=facts["generation"],
+        summary=summary,
+        notes=("result.json was missing or damaged, so the figures were worked out again.",),
+    )
+
+
+_MIGRATIONS: dict[int, Callable[[Records, Journal], None]] = {1: _structure_prompts_and_stages}

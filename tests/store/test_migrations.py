@@ -70,3 +70,14 @@ def test_a_new_run_starts_from_it(tmp_path):
     row = StoredRun(tmp_path).setup.splits.test[0]
     assert earlier.render(row.input) in [seen.body["messages"] for seen in models.seen]
     assert "Never guess." in result.prompt.text
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-retrieving"])
+def test_a_finished_run_that_lost_its_result_file_is_still_finished(name, tmp_path):
+    folder, then = copied(name, tmp_path), Run(FIXTURES / name).result
+    (folder / "result.json").unlink()
+    now = Run(folder).result
+    assert now.finished and now.generation == then.generation
+    assert (now.prompt.id, now.static_prompt.id) == (then.prompt.id, then.static_prompt.id)
+    assert (now.test.rows, now.test.verdict) == (then.test.rows, then.test.verdict)
+    assert now.test.best["rouge1"] == pytest.approx(then.test.best["rouge1"])
