@@ -126,7 +126,9 @@ async def _answer(
 def _raised(state: RunState) -> list[str]:
     """The commonest exceptions of the user's program."""
     failures = (own for phase in state.failures.values() for own in phase.values())
-    causes = Counter(why for own in failures for why in own.values() if why.startswith(RAISED))
+    # A row counts once, under however many prompts it failed.
+    rows = dict.fromkeys(failed for own in failures for failed in own.items())
+    causes = Counter(why for _, why in rows if why.startswith(RAISED))
     return [f"On {count} rows {why}" for why, count in causes.most_common(3)]
 
 
