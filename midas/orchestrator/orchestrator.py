@@ -193,8 +193,9 @@ class Orchestrator:
         if state.finished:
             extensions = state.tally.extensions + 1
             files.keep_earlier_result(state.journal.path.parent, extensions)
+            chosen = state.result_of(Finalists)
+            state.count(extensions=extensions, earlier_winner=chosen.best if chosen else None)
             state.reopen(Conclusion, TunedSuffix, Finalists, SearchEnd)
-            state.count(extensions=extensions)
         state.save_settings(settings.storable(self.config))
 
     async def _run_in(self, folder: Path, state: RunState, backend: Backend) -> Result:

@@ -105,6 +105,10 @@ async def running_workers(spec: JobSpec, backend: Backend) -> AsyncIterator[Work
                     )
             yield Workers(mailboxes, routes)
             patience = _DRAIN_SECONDS
+        except RunError:
+            # Calls in flight are paid for already. Only the user's interrupt does not wait.
+            patience = _DRAIN_SECONDS
+            raise
         finally:
             await dispatcher.ask(Close(wait_seconds=patience))
 

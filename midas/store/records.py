@@ -56,6 +56,10 @@ class Selection(Frozen):
     best: str
     rivals: tuple[str, ...] = ()
 
+    def behind(self, holder: str | None) -> "Selection":
+        """These as the rivals of a prompt that holds the place, if one does."""
+        return Selection(best=holder, rivals=(self.best, *self.rivals)) if holder else self
+
 
 class Tally(Frozen):
     """What changes while a stage runs."""
@@ -68,6 +72,8 @@ class Tally(Frozen):
     rule_worth: dict[str, RuleWorth] = {}
     extensions: int = 0
     """How often the run was given more to do after it had finished."""
+    earlier_winner: str | None = None
+    """The one that dev had chosen then. It keeps its place until dev shows a better one."""
 
 
 class Scoring(Frozen):

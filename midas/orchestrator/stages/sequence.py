@@ -79,7 +79,9 @@ class _Sequence:
         if not config.suffix:
             await self._end_search()
         finalists = await self._stage(
-            "dev", Finalists, lambda: choose_finalists(run, finals, ended)
+            "dev",
+            Finalists,
+            lambda: choose_finalists(run, finals, ended.behind(state.tally.earlier_winner)),
         )
         suffix = None
         if config.suffix:
