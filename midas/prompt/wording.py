@@ -91,9 +91,8 @@ def revised_messages(
 
     text = _AS_MODELS_SPELL_IT.sub(respelled, text).strip()
     spelled = any_of([*needed, EXAMPLES])
-    surplus = Counter(spelled.findall(text)) - (
-        Counter(spelled.findall(before)) | Counter([EXAMPLES])
-    )
+    surplus = Counter(spelled.findall(text))
+    surplus.subtract(spelled.findall(before) + [EXAMPLES] * (EXAMPLES not in before))
 
     def mentioned(found: re.Match[str]) -> str:
         """A further one is a mention, and would double the row's cost."""

@@ -1,6 +1,7 @@
 """The user's own strategy and agents' prompts, the dry run's range, and the log."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -111,3 +112,9 @@ async def returning_its_winner(search):
 def test_a_mistake_in_a_strategy_is_told_in_one_line(strategy, error, message, tmp_path):
     with pytest.raises(error, match=message):
         Models().run(tmp_path / "run", strategy=strategy)
+
+
+def test_the_manuals_strategy_takes_under_30_lines():
+    page = (Path(__file__).parents[2] / "docs" / "own-code.md").read_text(encoding="utf-8")
+    (example,) = (block for block in page.split("```")[1::2] if "search.select" in block)
+    assert len(example.splitlines()[1:]) < 30

@@ -45,7 +45,7 @@ def test_an_exception_fails_its_row_and_is_reported_to_the_user_and_the_critic(c
     result = run(configure(**SETTINGS), fragile)
     assert result.test.failed_rows and result.test.best["rouge1"] == 100
     assert result.failures["raised"] and any("raised JSONDecodeError" in n for n in result.notes)
-    (note,) = (each for each in result.notes if "raised" in each)
+    (note,) = (each for each in result.notes if "program raised" in each)
     assert 0 < int(note.split()[1]) <= len(ROWS) // 4
     assert any("raised JSONDecodeError" in seen.text for seen in provider.seen)
 
