@@ -78,7 +78,9 @@ def revised_messages(
     before = joined(old)
     needed = list(dict.fromkeys(any_of(variables).findall(before)))
     allowed = {variables[spelling]: spelling for spelling in needed} | {"examples": EXAMPLES}
-    by_name = {name.lower(): spelling for name, spelling in allowed.items()}
+    # Models fall back on the built-in names, which would go unfilled in a prompt without them.
+    by_name = {"input": needed[0] if len(needed) == 1 else "", "context": ""}
+    by_name |= {name.lower(): spelling for name, spelling in allowed.items()}
 
     # Whole spellings, since `{{name}}` holds `{name}`.
     known = {found[0] for found in _AS_MODELS_SPELL_IT.finditer(before)}

@@ -133,7 +133,9 @@ def test_each_change_gives_another_id():
     assert prompt.id in ids and len(ids) == len(changes)
 
 
-@pytest.mark.parametrize("spelling", ["{body}", "{{ body }}", "{{Body}}"])
+@pytest.mark.parametrize(
+    "spelling", ["{body}", "{{ body }}", "{{Body}}", "{input}", "INSERT_INPUT_HERE"]
+)
 def test_a_respelled_variable_is_filled_where_it_stands(spelling):
     prompt = Prompt(template="Q: {{body}}", variables={"{{body}}": "body"})
     revised = prompt.revised(prompt.draft.but(wording=f"Read the {spelling}: <q>{spelling}</q>"))
@@ -172,3 +174,11 @@ def test_a_dropped_request_for_the_tag_returns_to_the_question_not_to_a_begun_an
     )
     revised = prompt.revised(prompt.draft.but(wording="[user]\n{input}\n\n[assistant]\nWell,"))
     assert "<a>" in revised.template and revised.messages[-1] == begun
+
+
+def test_a_built_in_variable_that_nothing_fills_is_left_out():
+    prompt = Prompt(template="{a} {b}", variables={"{a}": "a", "{b}": "b"})
+    assert (
+        prompt.revised(prompt.draft.but(wording="Go. {a} {b}{input}{context}")).text
+        == "Go. {a} {b}"
+    )
