@@ -48,7 +48,8 @@ def test_midas_gets_the_cost_as_prices_and_a_cap(system, scorer_price):
     config, _ = config_of(system)
     roles = ("generator", "critic", "patterns", "rewriter", "scorer")
     assert [config.models.of(role).price.input for role in roles] == [1, 20, 20, 20, scorer_price]
-    assert config.models.of("generator").price.of(400_000, 0) == config.budget.usd
+    planned = config.race.spend if system == "race" else 1
+    assert config.models.of("generator").price.of(400_000, 0) == config.budget.usd * planned
 
 
 def test_a_prompt_with_a_place_for_the_input_keeps_its_messages():
