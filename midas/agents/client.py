@@ -42,6 +42,8 @@ class Question(Generic[ParsedT]):
     sample: str = ""
     least_reply: int = 0
     """The tokens that a reply must be allowed, such as those of a prompt that it repeats."""
+    fits_budget: bool = False
+    """Whether it is better asked with fewer cases than not at all, where the budget is short."""
 
 
 def room_in(window: int | None, reply_tokens: int) -> int:
@@ -96,7 +98,11 @@ class ModelClient:
                 closing=question.closing,
             )
             reply = await self._calls.ask(call)
-            if not (isinstance(reply, Failure) and reply.kind == "too_long"):
+            kind = reply.kind if isinstance(reply, Failure) else None
+            if kind == "budget" and question.fits_budget:
+                room = min(room, estimate_tokens(text)) * 3 // 4
+                continue
+            if kind != "too_long":
                 break
             # The server knows its window better than we do.
             room = min(room, estimate_tokens(text)) // 2

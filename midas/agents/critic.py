@@ -67,6 +67,7 @@ class Critic(Responder):
             temperature=_TEMPERATURE,
             opening="<edit>",
             closing="</edit>",
+            fits_budget=True,
             sample=request.sample,
         )
         return await self._client.ask(question)

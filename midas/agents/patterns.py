@@ -39,7 +39,8 @@ class DataPattern(Responder):
         known = clip(replies.quote_data(stated), room // 4)
         known = templates.KNOWN_RULES.format(rules=known) if known else ""
         if request.prompt:
-            found = await self._rules(partial(self._write_reading, request, known), request.sample)
+            write = partial(self._write_reading, request, known)
+            found = await self._rules(write, request.sample, fits_budget=True)
         else:
             template = with_instructions(templates.INDUCE, self._instructions)
             cases = [WorkedCase(row=row) for row in request.rows]
@@ -108,7 +109,9 @@ class DataPattern(Responder):
         )
         return rules if isinstance(merged, Failure) else merged
 
-    async def _rules(self, write: Callable[[int], str], sample: str) -> list[str] | Failure:
+    async def _rules(
+        self, write: Callable[[int], str], sample: str, *, fits_budget: bool = False
+    ) -> list[str] | Failure:
         question = Question(
             role="patterns",
             write=write,
@@ -117,6 +120,7 @@ class DataPattern(Responder):
             max_tokens=_REPLY_TOKENS,
             opening="1.",
             sample=sample,
+            fits_budget=fits_budget,
         )
         return await self._client.ask(question)
 

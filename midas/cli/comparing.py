@@ -1,5 +1,6 @@
 """`midas compare`."""
 
+import os
 import shlex
 import sys
 from argparse import Namespace
@@ -45,7 +46,7 @@ def compare(options: Namespace) -> int:
                 stop.add_note(f"To go on: the same command with --out {shlex.quote(str(folder))}")
             elif not given_folder:
                 with suppress(OSError):
-                    folder.rmdir()
+                    os.removedirs(folder)
             raise
     say(f"The tables are in {folder}: compare.html, compare.md and compare.json.")
     if options.json:

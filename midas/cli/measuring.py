@@ -31,6 +31,8 @@ def policy(options: Namespace) -> int:
     _say_skipped(loaded.skipped)
     if len(rows) < _FEWEST_ROWS:
         raise InputError(f"{len(rows)} references show no rules: give at least {_FEWEST_ROWS}")
+    if options.feedback:
+        say("Comments are not listed here: in a run, a model turns them into rules.")
     print(printable(Policy.found_in(rows).to_markdown()), end="")
     return 0
 

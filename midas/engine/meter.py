@@ -31,7 +31,7 @@ _TICK_SECONDS = 0.25
 _SAFETY = 1.1
 _ASSUMED_PRICE_RATIO = 20.0
 """What another model than the generator is taken to cost, where no prices say."""
-_MOST_HELD = TEST_SHARE + 0.15
+_MOST_HELD = TEST_SHARE + 0.2
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Meter:
         self._planned = planned
         self.estimator = Estimator(state.setup, workers.routes)
         self.phase = "start"
-        self.judged_test = False
+        self.judged_test = self.tests_before_suffix = False
         self.planned_test_rows = 0
         self._workers = workers
         self.kept_for_later = 0.0
@@ -165,6 +165,8 @@ class Meter:
         room = self.status.generator_sampling.reasoning_room if self.status else 0
         held = self._test_cost(self._state.setup.seed) + self._test_cost(dearest)
         held += self.estimator.headroom(dearest, reasoning_room=room)
+        if self.tests_before_suffix:
+            held = self._with_room_for(self._test_cost(dearest), held)
         if all(prompt.is_static for prompt in possible_winners):
             return held
         static = dearest.but(examples=dearest.examples.but(mode="fixed"))
@@ -187,8 +189,9 @@ class Meter:
         held = self._for_the_test([state.best, *alive])
         if self.phase == "search" and not state.result_of(Finalists):
             finalists = [state.best] * (2 if state.best.is_static else 4)
-            choice = sum(map(self._row_cost, finalists), Cost()) * self._planned_dev_rows(finalists)
-            held = self._with_room_for(choice, held)
+            row = sum(map(self._row_cost, finalists), Cost())
+            fitting = (_MOST_HELD - share_of(held, limits)) / (share_of(row, limits) or 1e-9)
+            held += row * max(0, min(self._planned_dev_rows(finalists), int(fitting)))
         return held + later
 
     def _test_cost(self, prompt: Prompt) -> Cost:

@@ -66,3 +66,10 @@ def test_rules_that_the_holdout_contradicts_are_dropped():
 
 def test_an_unfinished_last_rule_is_left_out():
     assert induce(Calls(cut_off("1. Be calm.\n2. Never"))).kept == ("Be calm.",)
+
+
+def test_a_reading_that_the_budget_refuses_is_asked_again_with_fewer_rows():
+    calls = Calls(lambda text: failure("budget") if text.count("<case>") > 15 else "1. Be calm.")
+    request = InduceRules(rows=ROWS, known=Policy(), prompt="{input}", tokens=5000)
+    assert ask(DataPattern(calls, ModelsConfig(default=MODEL)), request).kept == ("Be calm.",)
+    assert calls.texts[0].count("<case>") == 30 and 8 < calls.texts[-1].count("<case>") <= 15

@@ -32,12 +32,12 @@ def test_score_takes_a_function_from_the_working_folder(midas):
     assert ran.out.split() == ["red", "66.67"]
 
 
-def test_policy_needs_only_the_references_and_keeps_each_comment_once(midas):
+def test_policy_needs_only_the_references_and_lists_no_comment(midas):
     rows = [
         {"filed": row["reference"], "remark": ("Too long", "too  long", "Too formal")[at % 3]}
         for at, row in enumerate(tickets())
     ]
     save(Path("filed.csv"), rows)
-    printed = midas("policy filed.csv --reference filed --feedback remark").out
-    assert '"Subject:' in printed
-    assert printed.count("(from reviewers)") == 2
+    ran = midas("policy filed.csv --reference filed --feedback remark")
+    assert '"Subject:' in ran.out
+    assert "Too long" not in ran.out and "a model turns them into rules" in ran.err

@@ -58,7 +58,7 @@ def test_the_format_metric_covers_for_a_judge_that_ignores_format(objective, use
 
 def test_auto_pays_no_judge_from_a_small_budget(tmp_path):
     models = Models()
-    result = models.run(tmp_path, objective="auto", budget={"calls": 100})
+    result = models.run(tmp_path, objective="auto", budget={"calls": 120})
     assert (result.objective, models.texts("scorer")) == ("rouge1", [])
 
 

@@ -61,6 +61,7 @@ class _Sequence:
         meter.planned_test_rows = (
             meter.estimator.test_rows(run.limits, judged=judged) * config.final_test
         )
+        meter.tests_before_suffix = config.suffix is not None
         await meter.tick()
         feedback = FeedbackRules()
         if "patterns" in run.needs.roles:

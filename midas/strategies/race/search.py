@@ -138,9 +138,7 @@ class _Race:
         ]
         gaps = [lead(search, leader, each, rows) for each in plain]
         level = mean_on(search, leader, rows)
-        if search.remember(
-            "race/plain", any(g.rows and g.gain < _SMALL_GAIN * level for g in gaps)
-        ):
+        if self._settled("race/plain", any(g.rows and g.gain < _SMALL_GAIN * level for g in gaps)):
             self._set_aside = leader.draft.examples
             self._leader = search.propose(leader.draft.but(examples=Examples()), "pruned", leader)
 
@@ -206,7 +204,7 @@ class _Race:
     def _propose(self, draft: Draft, origin: str, steps: Sequence[str] = ()) -> Candidate | None:
         search = self._search
         is_new_kind = draft.examples.k > self._leader.draft.examples.k
-        if is_new_kind and not search.remember(
+        if is_new_kind and not self._settled(
             f"race/affords/{draft.examples}", search.affords(draft)
         ):
             return None
@@ -214,6 +212,10 @@ class _Race:
 
     def _users_sentences(self, edit: Edit) -> list[str]:
         return [sentence for sentence in edit.drop if sentence in self._search.users_words]
+
+    def _settled(self, name: str, answer: bool) -> bool:
+        """A replay gets the first answer, even a no: more budget must not change the past."""
+        return self._search.remember(name, 1 + answer) > 1
 
     def _spent(self) -> float:
         return self._search.spent_share() / self._settings.spend

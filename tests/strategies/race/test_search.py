@@ -217,7 +217,7 @@ def test_a_small_budget_still_chooses_on_dev_rows(tmp_path):
     models = Models()
     result = race(models, tmp_path, data={"rows": tickets(400)}, budget={"calls": 200})
     dev = StoredRun(tmp_path).setup.splits.dev
-    assert sum(any(row.input in text for text in models.texts("generator")) for row in dev) >= 8
+    assert sum(any(row.input in text for text in models.texts("generator")) for row in dev) >= 5
     assert result.usage.calls <= 200 and not any("failed" in note for note in result.notes)
 
 
