@@ -34,12 +34,12 @@ class Splits(Frozen):
     """Disjoint parts of the data, each in a seeded order whose every prefix is representative."""
 
     holdout: tuple[Row, ...]
-    """Read for house rules and never scored."""
+    """Read for house rules."""
     train: tuple[Row, ...]
     dev: tuple[Row, ...]
     test: tuple[Row, ...]
     spare: tuple[Row, ...] = ()
-    """Further rows that serve only as examples."""
+    """Further rows, for examples and for finding errors."""
 
     @property
     def examples(self) -> tuple[Row, ...]:
