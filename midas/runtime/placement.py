@@ -137,14 +137,15 @@ def _node_ids(wanted: Mapping[str, float]) -> list[str]:
 def _start(kind: WorkerKind, node: str, cleanup: ExitStack, **resources: Any) -> Any:
     # The dispatcher writes the journal, so it stays beside the run folder and is never replaced.
     movable = kind != "dispatcher"
-    # An actor that reserves something need not wait for this node to have it free.
-    reserves = any(resources.values())
+    # Ray puts a movable actor that reserves nothing on a random node, so each reserves a byte.
+    memory = resources.pop("memory", None) or int(movable)
     remote = ray.remote(_ACTORS[kind]).options(
         name=f"midas-{kind}-{uuid.uuid4().hex[:8]}",
         scheduling_strategy=NodeAffinitySchedulingStrategy(
-            node, soft=movable, _spill_on_unavailable=reserves
+            node, soft=movable, _spill_on_unavailable=movable
         ),
         max_restarts=-1 if movable else 0,
+        memory=memory,
         **{"num_cpus": 0} | resources,
     )
     actor = remote.remote()
