@@ -26,7 +26,7 @@ def priced(provider, configure):
 
 @pytest.mark.parametrize(
     ("strategy", "cap", "limit"),
-    [("race", "calls", 300), ("race", "tokens", 90_000), ("midas", "usd", 0.2)],
+    [("race", "calls", 300), ("race", "tokens", 90_000), ("midas", "usd", 0.33)],
 )
 def test_a_cap_holds_over_all_roles_and_resumes_and_the_test_is_done(
     provider, priced, strategy, cap, limit
