@@ -1,4 +1,4 @@
-"""Folders that release c24a175 wrote, against the simulated provider."""
+"""Stored folders of each format: release c24a175 wrote format 1, against the simulated provider."""
 
 import json
 import shutil
@@ -81,3 +81,12 @@ def test_a_finished_run_that_lost_its_result_file_is_still_finished(name, tmp_pa
     assert (now.prompt.id, now.static_prompt.id) == (then.prompt.id, then.static_prompt.id)
     assert (now.test.rows, now.test.verdict) == (then.test.rows, then.test.verdict)
     assert now.test.best["rouge1"] == pytest.approx(then.test.best["rouge1"])
+
+
+def test_a_stored_run_of_format_2_opens_as_it_was_reported(tmp_path):
+    folder = copied("format-2", tmp_path)
+    then = json.loads((folder / "result.json").read_text())
+    now = StoredRun(folder).result.model_dump(mode="json")
+    assert then["format"] == 2 and then["test"]["verdict"] == "better"
+    for key in ("summary", "prompt", "test", "usage"):
+        assert now[key] == then[key]
