@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-import structlog
-
 
 def file_logger(path: Path) -> Any:
     """A logger that appends one JSON object a line to a file in a run's folder."""
+    # Slow to import, and a dry run or a finished one logs nothing.
+    import structlog
+
     return structlog.wrap_logger(
         _AppendingLogger(path),
         processors=[

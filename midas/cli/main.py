@@ -1,5 +1,6 @@
 """The entry point: parse the command, run it, and turn errors into one line and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,8 @@ from midas.cli.parser import build_parser
 from midas.errors import MidasError
 
 _INTERRUPTED = 130
+# Imports and tables make many objects and little garbage. Python's 700 wastes a tenth of a start.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A scheduler's stop becomes a Ctrl-C, which a script's background job would ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _interrupt_once)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     module, function = options.handler.split(".")
     try:
         # Imported only now, so that --help and mistakes in the arguments are instant.

@@ -30,6 +30,7 @@ from midas.style.wording_rules import (
 from midas.text import cased_words
 
 MAX_ROWS = 1000
+_MAX_LANGUAGE_ROWS = 250
 _MAX_AFFIX_CHARACTERS = 200
 _MAX_OPENERS = 5
 _MAX_TAG_WORDS = 5
@@ -42,11 +43,9 @@ _TOKEN = regex.compile(r"[[\w]--[\p{Han}\p{Hiragana}\p{Thai}]]+|\X", regex.V1)
 
 def measure(rows: Sequence[Row]) -> tuple[Rule, ...]:
     """The rules that the rows' first references keep. Large tables are sampled."""
-    pairs = pairs_of(rows)
+    pairs = _sample(pairs_of(rows), MAX_ROWS)
     if len(pairs) < MIN_ROWS:
         return ()
-    if len(pairs) > MAX_ROWS:
-        pairs = random.Random(0).sample(pairs, MAX_ROWS)
     layout = measure_layout(pairs)
     if any(isinstance(rule, Choice) and not rule.field for rule in layout):
         return tuple(layout)
@@ -66,7 +65,7 @@ def _around_fields(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
         if not template.form.endswith(ending) and not (last_literal and last_literal in ending):
             rules += first_held([Ending(ending=ending)], pairs)
     if any(isinstance(rule, OpenField) and rule.high > _MAX_TAG_WORDS for rule in layout):
-        rules += first_held(_languages(pairs), pairs)
+        rules += _language(pairs)
     return rules
 
 
@@ -82,7 +81,7 @@ def _free_text(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
         )
         rules += _lines_and_sentences(pairs, is_prose=punctuated and not layout)
     rules += first_held([_length(texts, length_unit(texts))], pairs)
-    return rules + _case(pairs) + first_held(_languages(pairs), pairs)
+    return rules + _case(pairs) + _language(pairs)
 
 
 def _prefix(layout: Sequence[Rule], pairs: Sequence[Pair]) -> list[Rule]:
@@ -175,6 +174,16 @@ def _case(pairs: Sequence[Pair]) -> list[Rule]:
     found = first_held((Case(style=style) for style in get_args(CaseStyle)), pairs)
     # Short titles and German nouns look like Title Case by chance.
     return [rule for rule in found if rule.support >= 0.95]
+
+
+def _language(pairs: Sequence[Pair]) -> list[Rule]:
+    # Telling a text's language takes longer than all other rules together.
+    pairs = _sample(pairs, _MAX_LANGUAGE_ROWS)
+    return first_held(_languages(pairs), pairs)
+
+
+def _sample(pairs: Sequence[Pair], size: int) -> Sequence[Pair]:
+    return random.Random(0).sample(pairs, size) if len(pairs) > size else pairs
 
 
 def _languages(pairs: Sequence[Pair]) -> Iterator[Language]:
