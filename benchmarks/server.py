@@ -1,8 +1,8 @@
 """A loopback endpoint in OpenAI's form, with a fixed number of slots, that meters each run.
 
 A run is a path prefix. Its api_base is http://127.0.0.1:PORT/RUN/v1, and GET /RUN/usage says what
-it has spent. The models are "generator" and "critic". Several commands can share one real
-generator by giving such an api_base as their --generator-url.
+it has spent. The models are "generator" and "critic", with or without "/NAME". Several commands
+can share one real generator by giving such an api_base as their --generator-url.
 """
 
 import argparse
@@ -127,10 +127,11 @@ class Server:
 
     def _read(self, body: dict[str, Any], run: str) -> Call:
         limit = body.get("max_tokens") or body.get("max_completion_tokens")
-        stop = body.get("stop") or ()
+        stop, model = body.get("stop") or (), str(body.get("model"))
+        role = model.partition("/")[0]
         call = Call.model_validate(
             {
-                "model": body.get("model"),
+                "model": role if role in _ROLES else model,
                 "messages": body.get("messages"),
                 "max_tokens": limit or _DEFAULT_MAX_TOKENS,
                 "temperature": body.get("temperature", 1),
@@ -191,15 +192,16 @@ def add_real_options(parser: argparse.ArgumentParser) -> None:
         )
         add(f"--{role}-url", help="an api_base in OpenAI's form; without it the model is embedded")
         add(f"--{role}-key-env", metavar="NAME", help="the variable that holds the URL's key")
-    add("--threads", type=int, help="the most that embedded models compute on")
+    add("--int8", action="store_true", help="embedded models compute in 8 bits, on the CPU")
     add("--cache", type=Path, default=WORK_FOLDER / "replies.sqlite", help="of embedded models")
 
 
 def real_models(options: argparse.Namespace) -> Backend:
     """The models that the options name."""
-    if options.threads:
-        # PyTorch reads this when the first model loads.
-        os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    if options.int8:
+        from benchmarks.int8 import use_int8
+
+        use_int8()
     names = {role: getattr(options, role) for role in _ROLES}
     remote = {
         role: RemoteModel(url, names.pop(role), _key(getattr(options, f"{role}_key_env")))

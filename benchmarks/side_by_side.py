@@ -128,7 +128,7 @@ def _parser() -> argparse.ArgumentParser:
         tables.add_parser(name, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
         for name in ("simulated", "real", "table")
     )
-    parser.set_defaults(checkpoints=None)
+    parser.set_defaults(checkpoints=None, generator="")
     for table in (simulated, real, kept):
         add = table.add_argument
         add("--work", type=Path, default=WORK_FOLDER, help="where runs and the plot are kept")
@@ -187,8 +187,9 @@ def _print_tables(outcomes: Iterable[Outcome], plots: Path) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
+    referee = Referee(options.work, options.checkpoints, options.generator)
     try:
-        outcomes = asyncio.run(options.run(options, Referee(options.work, options.checkpoints)))
+        outcomes = asyncio.run(options.run(options, referee))
     except InputError as error:
         parser.error(str(error))
     _print_tables(filter(None, outcomes), options.work / options.table)

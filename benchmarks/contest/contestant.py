@@ -73,7 +73,7 @@ def strategy_settings(assignment: Assignment) -> dict[str, Any]:
         },
         "models": {
             "default": {
-                "model": "openai/generator",
+                "model": f"openai/generator/{assignment.generator}".rstrip("/"),
                 "api_base": assignment.api_base,
                 "max_concurrency": assignment.concurrency,
                 "context_window": GENERATOR_WINDOW,

@@ -72,6 +72,8 @@ class Assignment(Frozen):
     rows: tuple[Row, ...]
     """Every row to learn from, in a random order."""
     test_inputs: tuple[str, ...]
+    generator: str = ""
+    """The generator's own name, which a user's config would hold."""
 
     @property
     def api_base(self) -> str:

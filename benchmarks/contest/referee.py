@@ -35,10 +35,13 @@ _REPOSITORY = Path(__file__).parents[2]
 class Referee:
     """Runs trials, and keeps each one's outcome in a folder of its own."""
 
-    def __init__(self, folder: Path, checkpoints: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, folder: Path, checkpoints: Sequence[float] | None = None, generator: str = ""
+    ) -> None:
         """Score the incumbents at half the budget and these shares of it; by default, all."""
         self._folder = folder.resolve()
         self._checkpoints = None if checkpoints is None else tuple(sorted({HALF, *checkpoints}))
+        self._generator = generator
         self._starting = asyncio.Lock()
 
     def outcomes(self) -> list[Outcome]:
@@ -67,6 +70,7 @@ class Referee:
                 concurrency=server.slots,
                 rows=rows,
                 test_inputs=[row.input for row in test],
+                generator=self._generator,
             )
             self.discard(trial)
             folder.mkdir(parents=True)
