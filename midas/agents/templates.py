@@ -81,8 +81,8 @@ Do not mention these cases or suggest a default answer.
 READ = f"""\
 You write the rules that let a model reproduce a team's targets from new inputs. Find what a \
 newcomer would get wrong: how each label or choice is told from its neighbours, by cues in the \
-input; the stock phrasings, and when each is used; what is left out. Cover the common cases \
-first. The model sees no target and none of these cases.
+input; the stock phrasings, and when each is used; what is left out. Say first what an output is \
+and how it looks, then cover the common cases. The model sees no target and none of these cases.
 
 {{setting}}
 
@@ -95,7 +95,9 @@ Your rules are added to this prompt, whose own words stand:
 
 {{cases}}
 
-{_RULE_FORM} Copy no names or sentences from the cases. Reply with at most 12 numbered rules, \
+{_RULE_FORM} Write plain, whole sentences. Words that the model can see in an input are better \
+cues than abstract kinds, and examples that look like real inputs teach it most. Copy no names or \
+sentences from the cases. Reply with at most 12 numbered rules, \
 one a line and {{words}} words in all, and nothing else."""
 
 GENERALISE = """\

@@ -28,10 +28,8 @@ def setting(search: Search) -> str:
     """Whom the critic writes for, and how that is scored."""
     name = search.objective.name
     meaning = next((f": {text}" for key, text in _METRICS.items() if name.startswith(key)), "")
-    model = search.config.models.of("generator").model.partition("/")[2] or "the generator"
-    smaller = ", a smaller model than you: be short, concrete and literal" * (
-        search.price("critic") > 1
-    )
+    model = search.config.models.of("generator").model.rpartition("/")[2]
+    smaller = ", a smaller model than you: be concrete and literal" * (search.price("critic") > 1)
     return f"The prompt is run by {model}{smaller}. An output is scored by {name}{meaning}."
 
 

@@ -32,8 +32,8 @@ async def read_data(search: Search, guard: Guard, tokens: float) -> Draft | None
         known=known,
         prompt=start.wording,
         tokens=int(min(max(tokens * 0.7, _FEWEST_TOKENS), _MOST_TOKENS)),
-        # With a word at two tokens, half of the room stays free for edits.
-        words=max(40, (settings.max_prompt_tokens - added_tokens(start)) // 4),
+        # With a word at two tokens, a third of the room stays free for edits.
+        words=max(40, (settings.max_prompt_tokens - added_tokens(start)) // 3),
         by_label=digest.are_labels(rows),
         setting=digest.setting(search),
         counts=digest.reference_counts(rows),

@@ -27,6 +27,8 @@ _STEP = 0.1
 _LAST_ROUND = 0.8
 _MOST_TOKENS = 200_000
 """No step costs more than this many of the generator's tokens, however large the budget."""
+_MOST_EMBEDDED_TOKENS = 1500
+"""While the embedded model reads a request, it runs no rows."""
 # In standard errors: what a change must lead by where it has no benefit of the doubt.
 _DOUBT, _PROOF = 1.0, 2.0
 _UNREADABLE = 3
@@ -73,7 +75,7 @@ class _Race:
         """Race what code can make while a model reads the data, then race what it wrote."""
         search = self._search
         openers = [self._propose(draft, origin) for draft, origin in variants.openers(search)]
-        tokens = self._tokens(2 if self._trusted else 0.5) / search.price("patterns")
+        tokens = self._request_tokens("patterns", 2) / search.price("patterns")
         first = self._race(openers, _DOUBT / 2, 0.5 if self._trusted else 3)
         _, read = await together([first, reading.read_data(search, self._guard, tokens)])
         if isinstance(read, Draft):
@@ -91,14 +93,14 @@ class _Race:
         if not settings.critics:
             return "every variant had been tried"
         self._set_examples_aside()
+        moved = variants.as_system_message(search, self._leader.draft)
+        if moved != self._leader.draft:
+            await self._race([self._leader, self._propose(moved, "system message")], 0, 0.75)
         editor, fruitless, number = Editor(search, self._heats, self._guard), 0, 0
         while search.remember(f"race/round/{number}", self._spent() < _LAST_ROUND):
             leader, number = self._leader, number + 1
-            if not (
-                digests := await editor.gather_errors(
-                    leader, self._tokens(1.5 if self._trusted else 0.5)
-                )
-            ):
+            digests = await editor.gather_errors(leader, self._request_tokens("critic", 1.5))
+            if not digests:
                 return "the best prompt made no error that the critic had not seen"
             try:
                 proposed = await editor.ask(leader, digests)
@@ -219,6 +221,13 @@ class _Race:
 
     def _spent(self) -> float:
         return self._search.spent_share() / self._settings.spend
+
+    def _request_tokens(self, role: Role, steps: float) -> float:
+        """`steps` are for a trusted model. Another's request may be wasted, so it stays small."""
+        if self._trusted:
+            return self._tokens(steps)
+        is_embedded = self._search.config.models.of(role).embedded
+        return min(self._tokens(0.5), _MOST_EMBEDDED_TOKENS if is_embedded else _MOST_TOKENS)
 
     def _tokens(self, steps: float) -> float:
         return steps * min(_MOST_TOKENS, self._search.allowance(_STEP * self._settings.spend))

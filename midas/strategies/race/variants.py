@@ -1,11 +1,12 @@
-"""Drafts that code makes: from the counted rules, by changing the examples, and by an edit."""
+"""Drafts that code makes: from the counted rules, by changing the form, and by an edit."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
 
 from midas.agents.messages import Edit
+from midas.prompt.rendering import split_instruction, with_system_text
 from midas.prompt.template import Draft, Examples
-from midas.prompt.wording import without_statement
+from midas.prompt.wording import from_text, joined, without_statement
 from midas.strategies.search import Search
 from midas.style.policy import Policy
 from midas.text import estimate_tokens
@@ -29,6 +30,16 @@ def openers(search: Search) -> list[tuple[Draft, str]]:
         shown = [(ruled, examples), (start, examples), (ruled, examples.but(mode="fixed"))]
         drafts[:0] = [(draft.but(examples=each), "examples") for draft, each in shown]
     return drafts
+
+
+def as_system_message(search: Search, draft: Draft) -> Draft:
+    """A prompt of one message, with its instruction and rules moved to a system message."""
+    instruction, frame = split_instruction(draft.wording, search.start.prompt.variables)
+    # Examples already move it there.
+    if not instruction or draft.examples.k or len(from_text(draft.wording)) > 1:
+        return draft
+    messages = with_system_text([{"role": "user", "content": frame}], instruction)
+    return draft.but(wording=joined(messages))
 
 
 def first_examples(search: Search) -> Examples | None:

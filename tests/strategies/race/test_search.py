@@ -224,3 +224,16 @@ def test_a_small_budget_still_chooses_on_dev_rows(tmp_path):
 def test_it_gains_on_a_noisy_simulation():
     run = simulated_run("race", "clear", 0, 200_000, 1)
     assert run.score_within() > run.score_within(-1) + 10
+
+
+@pytest.mark.parametrize("heeds_system_alone", [True, False])
+def test_rules_move_to_a_system_message_only_where_that_helps(heeds_system_alone, tmp_path):
+    def reply(seen):
+        first = seen.body["messages"][0]
+        if heeds_system_alone and seen.role == "generator" and first["role"] != "system":
+            return f"{simulated_reply(seen)} if you please"
+        return None
+
+    result = race(Models(reply), tmp_path, prompt="Summarise.", race={"examples": False})
+    assert result.prompt.system.startswith("Summarise.") == heeds_system_alone
+    assert result.test.best["rouge1"] == 100 and not result.removed
