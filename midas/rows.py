@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from midas.frozen import Frozen
 
 
@@ -20,6 +22,8 @@ class Row(Frozen):
     """The chat turns before the input."""
     record: dict[str, Any] = {}
     """All of its columns, kept only where the user's own code reads them."""
+    labels: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
+    """The columns and paths of `record` that hold its reference or its feedback."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.input))

@@ -2,13 +2,14 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from typing import Any
 
 from midas.agents.messages import Generate, Generated
-from midas.data.inputs import as_text, readable
+from midas.data.inputs import as_text, locate_value, opened_json, readable
 from midas.errors import InputError, suggest
 from midas.mailbox import Failure, Mailbox, Responder
 from midas.rows import Row
@@ -54,7 +55,7 @@ class Program(Responder):
         output: str | Failure
         try:
             async with self._slots:
-                output = as_text(await self._call(deepcopy(request.row.record), ask)).strip()
+                output = as_text(await self._call(_unlabelled(request.row), ask)).strip()
         except CallFailed as error:
             output = error.failure
         except (Exception, SystemExit) as error:
@@ -104,6 +105,26 @@ def check_program(function: Callable[..., Any]) -> None:
         ) from None
 
 
+def _unlabelled(row: Row) -> dict[str, Any]:
+    """The record as it would be in daily use. A program that saw the answer could pass it on."""
+    places = [found[0] for name in row.labels if (found := locate_value(row.record, name))]
+    record: dict[str, Any] = _without(deepcopy(row.record), places)
+    return record
+
+
+def _without(value: Any, places: list[tuple[Any, ...]]) -> Any:
+    if not places:
+        return value
+    holder = opened_json(value)
+    kept = {
+        key: _without(inner, [place[1:] for place in places if place[0] == key])
+        for key, inner in (holder.items() if isinstance(holder, dict) else enumerate(holder))
+        if (key,) not in places
+    }
+    rest = kept if isinstance(holder, dict) else list(kept.values())
+    return json.dumps(rest, ensure_ascii=False) if isinstance(value, str) else rest
+
+
 def _is_async(function: Callable[..., Any]) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
@@ -118,4 +139,4 @@ def _filled(request: Generate, given: dict[str, Any]) -> Row:
     for name in names - {"input", "context", *row.variables, *texts}:
         raise TypeError(f"ask needs a value for '{name}', which is no column")
     built_in = {name: texts.pop(name) for name in ("input", "context") if name in texts}
-    return row.but(**built_in, variables=row.variables | texts, record={})
+    return row.but(**built_in, variables=row.variables | texts, record={}, labels=())

@@ -53,7 +53,7 @@ class Columns:
         """Whether the reference or the feedback uses it, a part of it, or something around it."""
         return self.has(name) and any(
             _overlap(_place(record, name), _place(record, label))
-            for label in self._label_columns
+            for label in self.label_columns
             for record in self._telling(name, label)
         )
 
@@ -135,7 +135,8 @@ class Columns:
         return main.system_message is None
 
     @cached_property
-    def _label_columns(self) -> list[str]:
+    def label_columns(self) -> list[str]:
+        """The columns and paths that the reference and the feedback read."""
         texts = [] if self._lacks("reference") else reference_templates(self._config)
         with about(self._source):
             return [

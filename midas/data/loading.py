@@ -41,6 +41,7 @@ class RowMaker:
             if name and references
         ]
         self._whole_rows = config.needs.whole_rows
+        self._labels = tuple(columns.label_columns) if self._whole_rows and references else ()
 
     def settle_choices(self, records: Iterable[Record]) -> None:
         """Read how the table writes its multiple-choice answers. Other tables are not read."""
@@ -62,6 +63,7 @@ class RowMaker:
         fields["id"] = id
         fields["references"] = tuple(dict.fromkeys(answers) if len(answers) > 1 else answers)
         fields["record"] = json_safe(record) if self._whole_rows else {}
+        fields["labels"] = self._labels
         for field, column in self._further:
             fields[field] = readable(value_at(record, column))
         return Row.model_validate(fields)

@@ -87,3 +87,26 @@ def test_a_run_is_used_through_its_program(configure, tmp_path):
     assert [row["output"] for row in read(tmp_path / "done.jsonl")] == titles[:5]
     gate = used.evaluate(ROWS, against="Sum up.\n\n{ticket}")
     assert (gate.scores["rouge1"], gate.against.verdict) == (100, "better")
+
+
+@pytest.mark.parametrize(
+    ("shape", "reference", "left"),
+    [
+        (lambda answer: {"title": answer, "team": "it"}, "Title: {TITLE}", {"team": "it"}),
+        (lambda answer: {"a": [{"b": answer, "c": 1}]}, "a.0.b", {"a": [{"c": 1}]}),
+        (lambda answer: {"a": json.dumps({"b": answer, "c": 1})}, "a.b", {"a": '{"c": 1}'}),
+    ],
+)
+def test_a_program_never_sees_the_answer(shape, reference, left, configure):
+    rows = [{"id": row["id"], "note": "Wrong."} | shape(row["title"]) for row in ROWS]
+    seen = []
+
+    def program(row, ask):
+        seen.append(row)
+        return retrieves(row, ask)
+
+    data = {"rows": rows, "reference": reference, "feedback": "note"}
+    result = run(configure(**SETTINGS | {"data": data, "strategy": "zero-shot"}), program)
+    uncommented = [{name: row[name] for name in row if name != "note"} for row in rows]
+    Run(result.folder, program=program).evaluate(uncommented, include_learned=True)
+    assert len(seen) > len(rows) and all(row == {"id": row["id"]} | left for row in seen)
