@@ -43,3 +43,13 @@ def test_the_static_prompt_wins_where_dev_cannot_tell_them_apart(helped_on_test,
     result = helped_by_similar_examples(where).run(tmp_path, data=DATA, strategy=retrieving)
     assert not result.prompt.examples.k and result.prompt.guidance == ("Use Subject:",)
     assert result.static_prompt.id == result.prompt.id == result.test.prompts["best"].prompt.id
+
+
+def test_a_rival_that_retrieves_and_wins_comes_with_a_static_prompt_too(tmp_path):
+    async def cut_short(search):
+        examples = Examples(mode="similar", k=1)
+        draft = search.start.draft.but(guidance=("Use Subject:",), examples=examples)
+        search.select(search.start, rivals=[search.propose(draft)])
+
+    result = helped_by_similar_examples().run(tmp_path, data=DATA, strategy=cut_short)
+    assert not result.prompt.is_static and result.static_prompt.guidance == ("Use Subject:",)

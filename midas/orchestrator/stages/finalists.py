@@ -17,7 +17,8 @@ async def choose_finalists(run: Context, search: Search, selected: Selection) ->
     nominated = [
         search.candidates[name] for name in dict.fromkeys((selected.best, *selected.rivals))
     ]
-    variants = [] if nominated[0].prompt.is_static else _static_variants(search, nominated[0])
+    retrieving = next((each for each in nominated if not each.prompt.is_static), None)
+    variants = _static_variants(search, retrieving) if retrieving else []
     everyone = list({each.id: each for each in (*nominated, *variants)}.values())
     if len(everyone) == 1:
         own = None if everyone[0].draft.examples.k else selected.best
