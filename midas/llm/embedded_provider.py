@@ -1,6 +1,7 @@
 """The embedded model as litellm's provider `local`."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -11,22 +12,21 @@ from midas.errors import MidasError
 from midas.llm.embedded import EmbeddedModel, PromptTooLong
 
 _PROVIDER = EMBEDDED_PREFIX.rstrip("/")
+_LOADER = ThreadPoolExecutor(max_workers=1)
+_model = cache(EmbeddedModel)
+
+
+async def load(name: str) -> EmbeddedModel:
+    """Each model is loaded once, whichever roles and event loops ask for it."""
+    return await asyncio.wrap_future(_LOADER.submit(_model, name))
 
 
 class EmbeddedProvider(litellm.CustomLLM):  # type: ignore[misc]
-    """Loads each model once, whichever roles ask for it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._models: dict[str, asyncio.Future[EmbeddedModel]] = {}
-
     async def acompletion(
         self, model: str, messages: list[dict[str, str]], optional_params: dict[str, Any], **_: Any
     ) -> Any:
-        if model not in self._models:
-            self._models[model] = asyncio.ensure_future(asyncio.to_thread(EmbeddedModel, model))
         try:
-            loaded = await asyncio.shield(self._models[model])
+            loaded = await load(model)
             completion = await loaded.complete(
                 messages,
                 max_tokens=optional_params["max_tokens"],

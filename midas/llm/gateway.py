@@ -19,7 +19,7 @@ from midas.llm.prompt_cache import with_mark
 from midas.llm.queue import SlotQueue
 from midas.llm.responses import read_response
 from midas.llm.route import litellm_name
-from midas.llm.wire import Describe, Send
+from midas.llm.wire import Describe, Load, Send
 from midas.mailbox import Failure, Responder
 
 _ACCOUNT_HEADERS = {
@@ -62,7 +62,7 @@ class Gateway(Responder):
     """Makes single attempts, and turns each exception into a message that can cross processes."""
 
     def __init__(self) -> None:
-        super().__init__({Describe: self._describe, Send: self._send})
+        super().__init__({Describe: self._describe, Load: self._load, Send: self._send})
         with _STARTING:
             self._litellm = _import_litellm()
         self._owns_process = False
@@ -101,6 +101,11 @@ class Gateway(Responder):
         name, provider = found[:2]
         facts = self._keys(model, provider) | self._what_is_sent(model, name, provider)
         return info.model_copy(update=facts)
+
+    async def _load(self, request: Load) -> None:
+        from midas.llm.embedded_provider import load
+
+        await load(request.model.model.removeprefix(EMBEDDED_PREFIX))
 
     def _keys(self, model: ModelConfig, provider: str) -> dict[str, Any]:
         environment = self._litellm.validate_environment(model.model)

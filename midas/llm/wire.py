@@ -9,10 +9,16 @@ from midas.mailbox import Request
 
 
 class Describe(Request[ModelInfo]):
-    """Look a model up, or load it if it is embedded. Nothing is sent to a provider."""
+    """Look a model up. Nothing is sent to a provider."""
 
     model: ModelConfig
     credentials: Credentials = Credentials()
+
+
+class Load(Request[None]):
+    """Load an embedded model now, which its first call would do otherwise."""
+
+    model: ModelConfig
 
 
 class Send(Request[Completion]):

@@ -24,6 +24,7 @@ from midas.llm.calls import greeting
 from midas.llm.credentials import read_credentials
 from midas.llm.gateway import Gateway
 from midas.llm.route import Route, find_routes
+from midas.llm.wire import Load
 from midas.mailbox import Failure, Mailbox, ReplyT
 from midas.prompt.pool import ExamplePool
 from midas.runtime.dispatcher import Close, Dispatcher, Open
@@ -130,6 +131,13 @@ def require_prices(routes: Mapping[Role, Route], budget: BudgetConfig) -> None:
                 f"budget.usd is set, but the price of {route.model.model} is unknown: "
                 f"give models.{role}.price, or cap tokens instead"
             )
+
+
+async def load_embedded_models(workers: Workers) -> None:
+    """Loading can take a minute, which must not come out of the search's time."""
+    for route in workers.routes.values():
+        if route.model.embedded:
+            await workers.mailboxes["gateway"].ask(Load(model=route.model))
 
 
 async def greet_models(workers: Workers) -> None:

@@ -1,8 +1,10 @@
+import asyncio
 import re
 
 import pytest
 
 from midas.errors import InputError, RunError
+from midas.llm.wire import Load, Send
 from midas.text import words
 from tests.provider import tickets
 from tests.scripted import MODEL, Models, failure
@@ -145,3 +147,19 @@ def test_an_input_too_long_for_the_model_is_reported_and_never_cut(tmp_path):
     assert any("too long for their model" in note for note in result.notes)
     sent = [text for text in models.texts("generator") if "Case 100:" in text]
     assert sent and all("THE END" in text for text in sent)
+
+
+def test_loading_the_embedded_model_takes_none_of_the_searchs_time(tmp_path, monkeypatch):
+    class SlowToLoad(Models):
+        loaded = False
+
+        async def ask(self, request):
+            if isinstance(request, Load | Send) and not self.loaded:
+                await asyncio.sleep(120)
+                self.loaded = True
+            return None if isinstance(request, Load) else await super().ask(request)
+
+    monkeypatch.setattr("midas.llm.embedded.files.locate", lambda _: tmp_path)
+    settings = {"models": {"default": "local/slow"}, "budget": {"minutes": 1}}
+    result = SlowToLoad().run(tmp_path / "run", strategy="midas", **settings)
+    assert result.stopped_because == "its iterations were done"

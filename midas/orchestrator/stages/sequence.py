@@ -14,7 +14,7 @@ from midas.orchestrator.stages.finalists import choose_finalists
 from midas.orchestrator.stages.scoring import settle_scoring
 from midas.orchestrator.stages.search import run_strategy
 from midas.runtime.dispatcher import EndSearch
-from midas.runtime.workers import greet_models
+from midas.runtime.workers import greet_models, load_embedded_models
 from midas.store.records import (
     Conclusion,
     FeedbackRules,
@@ -55,6 +55,7 @@ class _Sequence:
     async def run(self) -> Conclusion:
         run, state = self._run, self._state
         config, meter = run.config, run.meter
+        await load_embedded_models(run.workers)
         await greet_models(run.workers)
         scoring = await self._stage("judge check", Scoring, lambda: settle_scoring(run))
         meter.judged_test = judged = scoring.objective.judged or "judge" in run.metrics
