@@ -16,6 +16,7 @@ transformers = pytest.importorskip("transformers")
 from tokenizers import Tokenizer, decoders, models  # noqa: E402
 
 from midas.llm.embedded import engine, network  # noqa: E402
+from midas.llm.embedded.attention import Span  # noqa: E402
 from midas.llm.embedded.chat import ChatFormat  # noqa: E402
 
 LETTERS = "abcdefgh <|>"
@@ -334,3 +335,14 @@ def test_a_model_that_loads_while_another_is_probed_does_not_disturb_it(folder, 
 
     monkeypatch.setattr(network.Network, "_use_attention", use_then_load_another)
     assert network.Network(folder).bytes_per_token == others[0].bytes_per_token
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_is_used_in_its_fastest_type_and_agrees_with_the_cpu(folder):
+    tokens = list(range(12)) * 3
+    own = network.Network(folder)
+    cache = own.new_cache(len(tokens))
+    (logits,) = own.forward([Span(tokens, 0, torch.arange(len(tokens)), len(tokens))], cache)
+    plain = transformers.AutoModelForCausalLM.from_pretrained(folder)(torch.tensor([tokens])).logits
+    assert cache.is_cuda and cache.dtype == network.fastest_dtype(cache.device)
+    assert torch.cosine_similarity(logits, plain[0]).min() > 0.98
