@@ -1,9 +1,13 @@
+import gc
+
 import pytest
 
 from midas import Config
 from tests.provider import Provider, tickets
 
-pytest_plugins = ["tests.ray_plugin"]
+pytest_plugins = ["tests.ray_plugin", "tests.direct_plugin"]
+# As in the command. With litellm and PyTorch loaded, a full collection takes most of a second.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture

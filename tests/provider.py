@@ -120,6 +120,9 @@ class Provider:
     `intercept(seen, request)` is async, and gives a response or None.
     """
 
+    serving = {}
+    """Those that are running, by URL."""
+
     def __init__(self):
         self.reply = simulated_reply
         self.intercept = None
@@ -139,9 +142,11 @@ class Provider:
     def __enter__(self):
         self._thread.start()
         asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        self.serving[self.url] = self
         return self
 
     def __exit__(self, *_):
+        del self.serving[self.url]
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
@@ -176,8 +181,10 @@ class Provider:
         await web.SockSite(self._runner, self._socket, backlog=1024).start()
 
     async def _handle(self, request):
-        body = await request.json()
         headers = {name.lower(): value for name, value in request.headers.items()}
+        return await self.answer(await request.json(), headers, request)
+
+    async def answer(self, body, headers, request=None):
         seen = Seen(len(self.seen), body, headers)
         self.seen.append(seen)
         self.in_flight += 1

@@ -19,6 +19,8 @@ from midas.runtime import workers
 from scripts.command_reference import reference
 from tests.provider import Provider, simulated_reply
 
+pytestmark = pytest.mark.direct
+
 ROOT = Path(__file__).parent.parent
 DOCS, SAMPLE = ROOT / "docs", Path("midas/demo/tickets.csv")
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -8,6 +8,8 @@ from midas.store.folder import StoredRun
 from tests.provider import tickets
 from tests.runs import run_won_by, save
 
+pytestmark = pytest.mark.direct
+
 ENGLISH = "the printer is not working and we have to wait"
 GERMAN = "der Drucker ist nicht bereit und wir müssen warten"
 

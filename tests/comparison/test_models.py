@@ -8,6 +8,8 @@ from tests.comparison.samples import option
 from tests.provider import SECRET_RULE, simulated_reply, write_output
 from tests.runs import SMALL_SPLITS, refusing
 
+pytestmark = pytest.mark.direct
+
 LARGE, SMALL, TINY = (f"openai/{name}" for name in ("large", "small", "tiny"))
 PRICES = {
     LARGE: {"input": 100, "output": 400},

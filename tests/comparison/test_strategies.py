@@ -10,6 +10,8 @@ from midas.store.folder import StoredRun
 from tests.provider import simulated_reply, tickets
 from tests.runs import SMALL_SPLITS, refusing
 
+pytestmark = pytest.mark.direct
+
 STRATEGIES = ["zero-shot", "few-shot"]
 
 

@@ -4,6 +4,8 @@ from midas import InputError, Run, RunError
 from tests.provider import Provider, simulated_reply, tickets
 from tests.runs import read, refusing, run_won_by
 
+pytestmark = pytest.mark.direct
+
 NEW = tickets(20, start=500)
 
 

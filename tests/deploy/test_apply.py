@@ -14,6 +14,8 @@ from midas.prompt.template import Examples
 from tests.provider import simulated_reply, tickets
 from tests.runs import PERFECT, read, refusing, run_won_by, save
 
+pytestmark = pytest.mark.direct
+
 NEW = tickets(12, start=500)
 WANTED = [row["reference"] for row in NEW]
 

@@ -7,6 +7,8 @@ from midas.store.folder import StoredRun
 from tests.provider import simulated_reply, tickets
 from tests.runs import read, refusing, run_won_by
 
+pytestmark = pytest.mark.direct
+
 NEW = [row | {"desk": ("day", "night", "")[at % 3]} for at, row in enumerate(tickets(12, 500))]
 
 

@@ -11,6 +11,8 @@ from midas.store.folder import StoredRun
 from tests.provider import tickets
 from tests.runs import run_won_by
 
+pytestmark = pytest.mark.direct
+
 ROWS = [
     {
         "body": row["input"] + " {body} {{x}} \\n 'ü\"",

@@ -16,6 +16,8 @@ from midas.store.records import Scoring
 from tests.provider import simulated_reply, tickets
 from tests.runs import read, run_won_by
 
+pytestmark = pytest.mark.direct
+
 WORDING = 'Start with "Subject:". Name the site.\n\nFrom {{ desk }}: {{text}}'
 
 

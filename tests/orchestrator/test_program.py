@@ -9,6 +9,8 @@ from midas.runtime.backends import in_process
 from tests.provider import SECRET_RULE, error, tickets
 from tests.runs import read
 
+pytestmark = pytest.mark.direct
+
 ROWS = [{"id": n, "title": row["reference"]} for n, row in enumerate(tickets(40))]
 ARCHIVE = [row["input"] for row in tickets(40)]
 SETTINGS = {"data": {"rows": ROWS, "reference": "title"}, "prompt": "Sum up.\n\n{ticket}"}

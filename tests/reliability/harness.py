@@ -20,7 +20,11 @@ from midas.config.run import RayConfig
 from midas.runtime.backends import in_process
 from tests.provider import simulated_reply, tickets
 
-STEADY = {"strategy": "midas", "midas": {"iterations": 2}}
+STEADY = {
+    "strategy": "midas",
+    "midas": {"iterations": 2, "subset": 6},
+    "splits": {"dev": 10, "test": 20},
+}
 """With `steady_reply`, this search makes the same calls whatever order its answers come in."""
 SLOTS = 4
 KEY = "sk-simulated-7f3a9c1e5b"

@@ -9,6 +9,8 @@ from midas.config.data import SplitSizes
 from tests.provider import error, simulated_reply, tickets
 from tests.reliability.harness import command, failing_from, resume, run, succeeds, write_project
 
+pytestmark = pytest.mark.direct
+
 DOLLARS_A_TOKEN = 2e-6
 PRICE = {"input": 2, "output": 2}
 STRATEGIES = ["race", "midas", "crispo", "opro", "zera", "few-shot"]

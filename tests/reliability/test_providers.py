@@ -65,7 +65,9 @@ def test_concurrency_backs_off_on_429_and_recovers(provider, steady, name):
         return None
 
     provider.intercept, provider.delay = three_at_first, 0.1
-    result = run(steady(name, max_concurrency=10))
+    config = steady(name, max_concurrency=10)
+    config.midas.subset = 12
+    result = run(config)
     assert max(crowding[:20]) > 3 and max(crowding[45:70]) <= 5 and max(crowding[70:]) >= 9
     assert not result.failures
 
@@ -170,9 +172,11 @@ def test_a_misspelt_model_is_found_first_and_can_be_put_right(provider, configur
 
     provider.intercept = no_such_critic
     with pytest.raises(RunError, match="openai/critc was not found"):
-        run(configure(models={"default": provider.model(), "critic": "openai/critc"}))
+        run(configure(models={"default": provider.model(), "critic": "openai/critc"}, **STEADY))
     assert sum(seen.tokens for seen in provider.seen) < 20
-    assert run(configure(models={"default": provider.model(), "critic": "openai/critic"})).test
+    assert run(
+        configure(models={"default": provider.model(), "critic": "openai/critic"}, **STEADY)
+    ).test
 
 
 @both_formats

@@ -172,7 +172,7 @@ def test_killing_an_evaluator_an_agent_and_a_node_loses_no_row(
         for kind in ("evaluator", "generator"):
             gate.wait()
             os.kill(living_actors(kind)[0]["Pid"], signal.SIGKILL)
-            gate.at += 60
+            gate.at += 25
         gate.wait()
         assert len({node_of(each) for each in living_actors()}) == 3
         spared = node_of(*living_actors("dispatcher"))

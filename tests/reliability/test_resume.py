@@ -76,6 +76,7 @@ def test_a_stopped_command_pays_again_only_for_calls_in_flight(
     assert len(provider.seen) <= result.usage.calls <= len(requests) + SLOTS + waiting
 
 
+@pytest.mark.direct
 @pytest.mark.parametrize("strategy", ["race", "crispo", "opro", "zera"])
 def test_every_strategy_goes_on_without_repeating_an_answered_call(provider, configure, strategy):
     short = {name: {"iterations": 5} for name in ("crispo", "opro", "zera")}
