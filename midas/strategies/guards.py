@@ -11,7 +11,7 @@ from midas.prompt.template import Draft
 from midas.prompt.wording import statements
 from midas.result import Candidate
 from midas.rows import Row
-from midas.text import words
+from midas.text import cased_words, words
 
 _REASONING = re.compile(
     rf"[<‹]/?(?:{REPLY_TAGS}|case|target)\b"
@@ -29,9 +29,13 @@ _UNSEEN_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _PHRASE_WORDS = 6
-# A phrase in this share of the references is the house's own wording.
-_HOUSE_PHRASE_SHARE = 0.03
-_REFERENCES_READ = 500
+_HOUSE_PHRASE_ROWS = 2
+"""A phrase in this many references is the house's own wording."""
+_REFERENCES_READ = 1000
+# A sentence, or one of several examples. Marks inside quotes end nothing.
+_PART = re.compile(r'(?:"[^"]*"|“[^”]*”|[^.!?;。！？；]|[.!?;](?!\s))+[.!?;。！？；]*')
+_QUOTED_WORD = re.compile(r'["“](\w+)["”]')
+_SENTENCE_START = re.compile(r"(?:^|(?<=[.!?:]\s))\W*\w+", re.MULTILINE)
 
 
 def rewritten(parent: Candidate, text: str) -> Draft:
@@ -57,8 +61,9 @@ class Guard:
         return None
 
     def sound_part(self, rule: str, allowed: str, shown: Sequence[Row]) -> str:
-        """A rule without the later sentences that are unfit, such as a copied example."""
-        first, *others = statements(rule) or [""]
+        """A rule without the later parts that are unfit, such as a copied example."""
+        allowed = " ".join([allowed, *_openers_quoted(rule, shown)])
+        first, *others = [part.strip() for part in _PART.findall(rule)] or [""]
         if self.fault(first, allowed, shown):
             return ""
         unfit = [sentence for sentence in others if self.fault(sentence, allowed, shown)]
@@ -66,9 +71,7 @@ class Guard:
 
     def details(self, text: str, allowed: str, shown: Sequence[Row]) -> list[str]:
         """The rare names and long numbers that a text has from these rows."""
-        # A capital that starts a sentence is no sign of a name.
-        inner = re.sub(r"(?:^|(?<=[.!?:]\s))\W*\w+", "", text, flags=re.MULTILINE)
-        found = self._pool.carried_over(inner, Row(id=-1, input=allowed), shown)
+        found = self._pool.carried_over(_inner_words(text), Row(id=-1, input=allowed), shown)
         return [detail for detail in found if len(detail) > 3 or detail.istitle()]
 
     def _copied(self, text: str, allowed: str, shown: Sequence[Row]) -> str | None:
@@ -79,9 +82,10 @@ class Guard:
             for phrase in _phrases(part)
         }
         in_rows -= set(_phrases(allowed))
-        common = max(3, _HOUSE_PHRASE_SHARE * min(len(self._pool.rows), _REFERENCES_READ))
         for phrase in _phrases(text):
-            if phrase in in_rows and self._reference_phrases[phrase] < common:
+            if self._reference_phrases[phrase] >= _HOUSE_PHRASE_ROWS:
+                allowed = " ".join([allowed, *phrase])
+            elif phrase in in_rows:
                 return " ".join(phrase)
         return next(iter(self.details(text, allowed, shown)), None)
 
@@ -89,6 +93,19 @@ class Guard:
     def _reference_phrases(self) -> Counter[tuple[str, ...]]:
         rows = self._pool.rows[:_REFERENCES_READ]
         return Counter(phrase for row in rows for phrase in set(_phrases(row.reference)))
+
+
+def _inner_words(text: str) -> str:
+    """A capital that starts a sentence is no sign of a name."""
+    return _SENTENCE_START.sub("", text)
+
+
+def _openers_quoted(rule: str, shown: Sequence[Row]) -> list[str]:
+    """Cues such as "Why", which the rows write with a capital only to open a sentence."""
+    quoted = [word for word in _QUOTED_WORD.findall(rule) if word.isalpha()]
+    texts = (text for row in shown for text in (row.input, row.context, *row.references))
+    inner = {word for text in texts for word in cased_words(_inner_words(text))} if quoted else ()
+    return [word for word in quoted if word not in inner]
 
 
 def _newly_says(pattern: re.Pattern[str], text: str, allowed: str) -> bool:

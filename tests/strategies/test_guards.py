@@ -102,3 +102,24 @@ def test_a_sound_prompt_is_let_through(text):
 
 def test_what_the_users_own_prompt_says_is_no_fault():
     assert fault("List the references. Ask Odile.", "List the references for Odile.") is None
+
+
+def test_a_quoted_word_that_only_opens_sentences_is_a_cue_and_no_name():
+    rows = [*ROWS, row(12, "Whose key is this? Ask Brandt.", "Key.")]
+    rule = 'When it starts with "Whose", write Key. Examples: "Whose pass is it?" -> Key.'
+    assert Guard(rows).sound_part(rule, "", rows) == rule
+    assert Guard(rows).sound_part('When it says "Brandt", write Key.', "", rows) == ""
+    assert Guard(rows).sound_part('When it says "88213", write Lost.', "", rows) == ""
+
+
+def test_only_the_example_that_copies_is_dropped_and_whole():
+    rule = 'Be brief. Examples: "It hums." -> Hum; "Late! Tell Odile." -> Late; "Hot?" -> Heat.'
+    kept = 'Be brief. Examples: "It hums." -> Hum; "Hot?" -> Heat.'
+    assert Guard(ROWS).sound_part(rule, "", ROWS) == kept
+
+
+@pytest.mark.parametrize(("sharers", "is_stock"), [(1, False), (2, True)])
+def test_a_phrase_that_references_share_is_the_houses_own(sharers, is_stock):
+    phrase = "Where can I get spare parts for"
+    rows = [row(n, f"Item {n}.", f"{phrase} it?" if n < sharers else "No.") for n in range(300)]
+    assert (Guard(rows).fault(f'Write "{phrase}".', "", rows) is None) == is_stock
