@@ -147,6 +147,20 @@ def test_batched_greedy_replies_equal_generate(tmp_path, monkeypatch, float32, k
         assert outputs(run(*(ask(model, messages) for messages in conversations))) == expected
 
 
+@pytest.mark.parametrize("kind", ["llama", "qwen2", "gpt2"])
+def test_weights_of_16_bits_stay_so_and_give_the_replies_of_float32(tmp_path, float32, kind):
+    narrow, wide = (save_model(tmp_path / name, kind) for name in ("narrow", "wide"))
+    weights = transformers.AutoModelForCausalLM.from_pretrained(narrow, dtype=torch.bfloat16)
+    weights.save_pretrained(narrow)
+    weights.float().save_pretrained(wide)
+    conversations = [chat(seed, 5 + 17 * seed) for seed in range(4)]
+    model = EmbeddedModel(str(narrow))
+    replies = outputs(run(*(ask(model, messages) for messages in conversations)))
+    assert replies == list(generate(wide, conversations, 20))
+    if network.packed_product(torch.float32):
+        assert 2 * network.Network(narrow).weight_bytes == network.Network(wide).weight_bytes
+
+
 def test_guessed_tokens_save_passes_and_change_nothing(tmp_path, monkeypatch, float32):
     # With small weights the model repeats itself, so that guesses hold.
     model = EmbeddedModel(str(save_model(tmp_path, initializer_range=0.02)))

@@ -9,7 +9,7 @@ from transformers import AttentionInterface, AutoModelForCausalLM
 from transformers.utils import logging
 
 from midas.llm.embedded.attention import Span, Step, attend
-from midas.llm.embedded.tuning import return_freed_memory
+from midas.llm.embedded.packing import pack_linear_layers, packed_product
 from midas.llm.loading import load_pretrained
 
 
@@ -22,17 +22,20 @@ class Network:
         logging.disable_progress_bar()
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._dtype = fastest_dtype(self._device)
+        product = packed_product(self._dtype) if self._device.type == "cpu" else None
         self._model = load_pretrained(
             AutoModelForCausalLM,
             folder,
-            dtype=self._dtype,
+            dtype="auto" if product and self._dtype == torch.float32 else self._dtype,
             trust_remote_code=False,
             use_safetensors=True,
         )
         self._model.requires_grad_(False).to(self._device)
         self.weight_bytes = sum(weight.nbytes for weight in self._model.parameters())
-        if self._device.type == "cpu" and self._dtype == torch.bfloat16:
-            _prepack_linear_layers(self._model)
+        if product:
+            pack_linear_layers(self._model, product)
+        if self._dtype == torch.float32:
+            self._model.float()
         self._layers, self._heads, self._features = self._probe_attention()
         self._use_attention(attend)
         self.bytes_per_token: int = self.new_cache(1).nbytes
@@ -101,18 +104,3 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     else:
         is_fast = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if is_fast else torch.float32
-
-
-def _prepack_linear_layers(model: torch.nn.Module) -> None:
-    """Put the weights in oneDNN's layout once. Otherwise every product does it again."""
-    for layer in model.modules():
-        if type(layer) is torch.nn.Linear:
-            layer.forward = _prepacked_product(layer.weight, layer.bias)
-            layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
-            return_freed_memory()
-
-
-def _prepacked_product(weight: torch.Tensor, bias: torch.Tensor | None) -> Any:
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
-    product = torch.ops.mkldnn._linear_pointwise.default
-    return lambda inputs: product(inputs, packed, bias, "none", [], "")
