@@ -60,7 +60,10 @@ class ExamplePool:
 
     @cached_property
     def _retriever(self) -> Retriever:
-        return Retriever(list(map(plain_row, self.rows)))
+        # numpy is slow to import, and most commands retrieve nothing.
+        from midas.prompt.array_index import ArrayIndex
+
+        return Retriever(list(map(plain_row, self.rows)), ArrayIndex)
 
     def _embedded(self, model: str) -> Similarities:
         if model not in self._embeddings:

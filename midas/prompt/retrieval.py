@@ -49,10 +49,13 @@ class WordIndex:
         self._norms = list(map(math.sqrt, squares))
 
     def similarities(self, text: str) -> list[float]:
+        known = (each for each in _terms(text).items() if each[0] in self._postings)
+        return self._scores([(term, 1 + math.log(count)) for term, count in known])
+
+    def _scores(self, query: Sequence[tuple[str, float]]) -> list[float]:
         totals = [0.0] * len(self._norms)
-        for term, count in _terms(text).items():
-            own = 1 + math.log(count)
-            for position, weight in self._postings.get(term, ()):
+        for term, own in query:
+            for position, weight in self._postings[term]:
                 totals[position] += weight * own
         return [total / norm for total, norm in zip(totals, self._norms, strict=True)]
 
@@ -60,8 +63,10 @@ class WordIndex:
 class Retriever:
     """Ranks rows, each with an `input`, an `output` and perhaps a `group`."""
 
-    def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        self._rows = rows
+    def __init__(
+        self, rows: Sequence[Mapping[str, Any]], index: type[WordIndex] = WordIndex
+    ) -> None:
+        self._rows, self._index_type = rows, index
 
     def pick(
         self,
@@ -123,7 +128,7 @@ class Retriever:
 
     @cached_property
     def _index(self) -> WordIndex:
-        return WordIndex([row["input"] for row in self._rows])
+        return self._index_type([row["input"] for row in self._rows])
 
     @cached_property
     def _fingerprints(self) -> list[str]:

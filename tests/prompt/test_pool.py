@@ -1,6 +1,10 @@
+from random import Random
+
 import pytest
 
+from midas.prompt.array_index import ArrayIndex
 from midas.prompt.pool import ExamplePool, ReadyPrompt
+from midas.prompt.retrieval import WordIndex
 from midas.prompt.template import Examples, Prompt
 from tests.scripted import row
 
@@ -95,3 +99,12 @@ def test_a_ready_prompt_keeps_its_pool_when_changed():
     prompt = ReadyPrompt.of(Prompt(template="{input}"), POOL)
     messages = prompt.but(examples=Examples(mode="similar", k=1)).render("fire!")
     assert [each["content"] for each in messages] == [ROWS[2].input, "Subject: fire", "fire!"]
+
+
+def test_numpys_scores_equal_those_of_the_export_to_the_last_bit():
+    random = Random(0)
+    vocabulary = [f"w{number}" for number in range(80)]
+    texts = [" ".join(random.choices(vocabulary, k=random.randint(0, 60))) for _ in range(150)]
+    plain, fast = WordIndex(texts[:100]), ArrayIndex(texts[:100])
+    for text in (*texts[90:], "", "unknown words"):
+        assert fast.similarities(text) == plain.similarities(text)
