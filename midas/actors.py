@@ -25,6 +25,7 @@ from ray import cloudpickle
 from ray.actor import ActorClass
 from ray.exceptions import RayError
 
+from midas.garbage import collect_rarely
 from midas.mailbox import Failure, Mailbox, ReplyT, Request
 
 # A batch leaves at once, and the next one no sooner than this.
@@ -138,6 +139,7 @@ class Host:
         finally:
             # What imports made is here to stay. Searching it for garbage doubles litellm's cost.
             gc.freeze()
+            collect_rarely()
             gc.enable()
 
     async def _answer(self, number: int, request: Request[Any], outbox: _Outbox) -> None:

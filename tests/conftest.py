@@ -1,13 +1,11 @@
-import gc
-
 import pytest
 
 from midas import Config
+from midas.garbage import collect_rarely
 from tests.provider import Provider, tickets
 
 pytest_plugins = ["tests.ray_plugin", "tests.direct_plugin"]
-# As in the command. With litellm and PyTorch loaded, a full collection takes most of a second.
-gc.set_threshold(50_000)
+collect_rarely()
 
 
 @pytest.fixture

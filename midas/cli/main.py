@@ -1,6 +1,5 @@
 """The entry point: parse the command, run it, and turn errors into one line and an exit status."""
 
-import gc
 import os
 import signal
 import sys
@@ -10,10 +9,9 @@ from importlib import import_module
 from midas.cli.output import say
 from midas.cli.parser import build_parser
 from midas.errors import MidasError
+from midas.garbage import collect_rarely
 
 _INTERRUPTED = 130
-# Imports and tables make many objects and little garbage. Python's 700 wastes a tenth of a start.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A scheduler's stop becomes a Ctrl-C, which a script's background job would ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _interrupt_once)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_rarely()
     module, function = options.handler.split(".")
     try:
         # Imported only now, so that --help and mistakes in the arguments are instant.
