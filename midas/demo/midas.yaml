@@ -3,8 +3,8 @@ data:
   path: tickets.csv
   input: ticket
   reference: summary
-splits: {train: 32, dev: 8, test: 20}
+splits: {train: 32, dev: 8, test: 24}
 objective: rouge1   # the embedded model is too small to judge
 prompt: Summarise the support ticket.
-budget: {minutes: 1}
+budget: {minutes: 0.75}
 race: {critics: 1, patience: 2}
